@@ -1,0 +1,30 @@
+CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
+ENV := .conda
+BIN := $(ENV)/bin
+
+.PHONY: demo test lint env
+
+demo: env
+	$(BIN)/pyclassifiability demo --out demo-results
+
+test: env
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+lint: env
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+env: $(ENV)/.package
+
+$(ENV)/.r: environment.yml
+	@test -n "$(CONDA)" || { echo "Install micromamba, mamba or conda first." >&2; exit 1; }
+	rm -rf $(ENV)
+	$(CONDA) env create --yes --quiet --prefix $(CURDIR)/$(ENV) --file environment.yml
+	sh scripts/install-limma.sh $(ENV)
+	touch $@
+
+$(ENV)/.package: $(ENV)/.r pyproject.toml
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@

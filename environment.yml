@@ -1,0 +1,25 @@
+# R and the bridge to it. Python libraries come from pyproject.toml, limma from scripts/install-limma.sh.
+name: pyclassifiability
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - pip
+  - rpy2=3.6.4
+  - r-base=4.5
+  # Called by the package
+  - r-mass
+  - r-randomforest
+  - r-survival
+  - r-sfsmisc
+  # Needed by limma, or to install it
+  - r-statmod
+  - r-biocmanager
+  # References for the tests
+  - r-cmprsk
+  - r-pec
+  - r-proc
+  - r-reticulate
+  - r-riskregression
+  - r-rms

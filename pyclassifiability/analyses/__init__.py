@@ -1,0 +1,1 @@
+"""Whole analyses; each returns a frozen result."""

@@ -1,0 +1,1 @@
+"""Options in, one analysis called, files out."""

@@ -1,0 +1,1 @@
+"""Gene ranking, DLDA, logistic models, the forest, routing and risk models."""
