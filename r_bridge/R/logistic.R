@@ -1,0 +1,39 @@
+logit_family <- binomial()
+
+# Formula, data and fit share this frame, which is where stepAIC refits.
+logistic <- function(x, levels, y, direction = NULL, penalty = 2) {
+  frame <- as_frame(x, levels)
+  variables <- names(frame)
+  frame$y <- y
+  full <- reformulate(c("1", variables), "y", env = environment())
+  start <- if (identical(direction, "forward")) y ~ 1 else full
+  fit <- timed(glm(start, logit_family, frame))
+  if (!is.null(direction)) {
+    step_aic <- MASS::stepAIC
+    fit <- timed(step_aic(fit, scope = full, direction = direction, trace = 0, k = penalty))
+  }
+  logistic_summary(fit, match(attr(fit$terms, "term.labels"), variables))
+}
+
+# Of the one-variable models, the first whose AIC is within `tolerance` of the smallest.
+best_single_logistic <- function(x, levels, y, tolerance) {
+  fits <- lapply(seq_along(levels), function(j) {
+    columns <- if (levels[j] == 0) x[, j] else outer(x[, j], seq_len(levels[j] - 1), "==")
+    design <- cbind(1, columns)
+    timed(glm.fit(design, y, family = logit_family))
+  })
+  aic <- vapply(fits, `[[`, 0, "aic")
+  best <- which(aic <= min(aic) + tolerance)[1]
+  c(logistic_summary(fits[[best]], best), list(aic_gain = fits[[1]]$null.deviance + 2 - aic[best]))
+}
+
+logistic_summary <- function(fit, columns) {
+  list(columns = columns - 1, coefficients = unname(fit$coefficients), separated = separated(fit))
+}
+
+# glm often stops without a warning under separation. At a true maximum a further Newton step
+# moves no linear predictor; under separation it moves some by about 1, however often it is taken.
+separated <- function(fit) {
+  root <- sqrt(fit$weights)
+  !fit$converged || max(abs(qr.fitted(fit$qr, root * fit$residuals) / root)) > 0.1
+}

@@ -1,0 +1,62 @@
+# Every call from Python comes through here. R may be the user's own, so nothing is left changed.
+guarded_call <- function(.name, .seed, ...) {
+  previous <- options(
+    contrasts = c("contr.treatment", "contr.poly"), na.action = "na.fail", OutDec = "."
+  )
+  restore_random_state <- keep_random_state()
+  on.exit({
+    options(previous)
+    restore_random_state()
+  })
+  if (!is.null(.seed)) set.seed(.seed, "Mersenne-Twister", "Inversion", "Rejection")
+
+  warnings <- character()
+  collect <- function(condition) {
+    warnings <<- c(warnings, conditionMessage(condition))
+    invokeRestart("muffleWarning")
+  }
+  tryCatch(
+    list(
+      value = withCallingHandlers(get(.name, mode = "function")(...), warning = collect),
+      warnings = unique(warnings)
+    ),
+    interrupt = function(condition) list(interrupted = TRUE),
+    packageNotFoundError = function(condition) list(missing_package = condition$package),
+    error = function(condition) list(error = conditionMessage(condition))
+  )
+}
+
+keep_random_state <- function() {
+  state <- globalenv()$.Random.seed
+  kinds <- if (is.null(state)) RNGkind()
+  function() {
+    if (is.null(state)) {
+      suppressWarnings(RNGkind(kinds[1], kinds[2], kinds[3]))
+      rm(".Random.seed", envir = globalenv())
+    } else {
+      assign(".Random.seed", state, envir = globalenv())
+    }
+  }
+}
+
+# Wraps R's own fitting functions, whose time is the floor that the benchmarks report.
+seconds_fitting <- 0
+timed <- function(fit) {
+  start <- unclass(Sys.time())
+  force(fit)
+  seconds_fitting <<- seconds_fitting + (unclass(Sys.time()) - start)
+  fit
+}
+
+fitting_seconds <- function() seconds_fitting
+
+versions <- function() {
+  packages <- c("MASS", "randomForest", "survival", "limma", "sfsmisc")
+  installed <- Filter(function(name) nzchar(system.file(package = name)), packages)
+  c(
+    list(R = as.character(getRversion())),
+    sapply(installed, function(name) as.character(utils::packageVersion(name)), simplify = FALSE)
+  )
+}
+
+uniform_draws <- function(count) runif(count)

@@ -1,0 +1,57 @@
+"""Where R is, and how to install what it lacks."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from r_bridge.errors import RUnavailableError
+
+_ENVIRONMENT_HOME = Path(sys.prefix) / "lib" / "R"
+_INSTALL_R = (
+    "Install R 4.2 or later with one of:\n"
+    "  make env    (in a clone of this project; needs micromamba, mamba or conda)\n"
+    "  sudo apt-get install r-base-core r-cran-mass r-cran-randomforest r-cran-survival "
+    "r-cran-sfsmisc r-bioc-limma"
+)
+
+
+def r_home() -> Path:
+    """R's home: this Python environment's own R, else ``R_HOME``, else the R on ``PATH``."""
+    if _is_home(_ENVIRONMENT_HOME):
+        return _ENVIRONMENT_HOME
+    if stated := os.environ.get("R_HOME"):
+        if not _is_home(Path(stated)):
+            raise RUnavailableError(
+                f"R_HOME is {stated}, but R is not there. Run 'unset R_HOME', "
+                "or set it to the folder that 'R RHOME' prints."
+            )
+        return Path(stated)
+    if executable := shutil.which("R"):
+        answer = subprocess.run([executable, "RHOME"], capture_output=True, text=True, check=False)
+        if _is_home(home := Path(answer.stdout.strip())):
+            return home
+    raise RUnavailableError(f"R was not found. {_INSTALL_R}")
+
+
+def rscript() -> Path:
+    """The ``Rscript`` of the R that the bridge uses."""
+    return r_home() / "bin" / "Rscript"
+
+
+def missing_package(package: str) -> RUnavailableError:
+    """The error for an absent R package, with the command that installs it."""
+    repository = 'repos = "https://cloud.r-project.org"'
+    if package == "limma":
+        install = f'install.packages("BiocManager", {repository}); BiocManager::install("limma")'
+        command = f"{rscript()} -e '{install}'"
+    elif r_home() == _ENVIRONMENT_HOME:
+        command = f"conda install --prefix {sys.prefix} --channel conda-forge r-{package.lower()}"
+    else:
+        command = f"{rscript()} -e 'install.packages(\"{package}\", {repository})'"
+    return RUnavailableError(f"The R package {package} is missing. Install it with:\n  {command}")
+
+
+def _is_home(folder: Path) -> bool:
+    return (folder / "library" / "base").is_dir()

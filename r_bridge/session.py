@@ -1,0 +1,142 @@
+"""The one embedded R: started at first use, called under a lock."""
+
+import functools
+import logging
+import os
+import signal
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from r_bridge.conversion import from_r, to_r
+from r_bridge.errors import RError, RUnavailableError
+from r_bridge.installation import missing_package, r_home
+
+_LOCK = threading.RLock()
+_START_OPTIONS = (
+    "rpy2",
+    "--quiet",
+    "--no-save",
+    "--no-restore",
+    "--no-init-file",
+    "--no-site-file",
+    # Fitting makes many short-lived objects; with R's small default heap it mostly collects them.
+    "--min-nsize=1500k",
+)
+# Below the stats namespace, our functions find R's own before any of the user's globals.
+_LOAD_SOURCES = """function(files) {
+  private <- new.env(parent = asNamespace("stats"))
+  for (file in files) sys.source(file, private, keep.source = FALSE)
+  private$guarded_call
+}"""
+
+
+@dataclass(frozen=True)
+class Reply:
+    """What an R function returned, as NumPy arrays, and the distinct warnings that it gave."""
+
+    value: Any
+    warnings: tuple[str, ...]
+
+    def __getitem__(self, name: str) -> Any:
+        return self.value[name]
+
+
+def call(function: str, /, *, seed: int | None = None, **arguments: object) -> Reply:
+    """Call a function from the files in ``R/``, seeded if asked.
+
+    R's options and random state are afterwards as they were before.
+    """
+    with _LOCK:
+        guarded_call = _start()
+        with _deferred_interrupt():
+            named = {name: to_r(value) for name, value in arguments.items()}
+            answer = from_r(guarded_call(function, to_r(seed), **named))
+    if "interrupted" in answer:
+        raise KeyboardInterrupt
+    if "missing_package" in answer:
+        raise missing_package(answer["missing_package"][0])
+    if "error" in answer:
+        raise RError(f"R stopped in {function}: {answer['error'][0]}")
+    return Reply(answer["value"], tuple(answer["warnings"]))
+
+
+def versions() -> dict[str, str]:
+    """The versions of R and of those R packages of ours that are installed."""
+    return {name: version[0] for name, version in call("versions").value.items()}
+
+
+def fitting_seconds() -> float:
+    """The time that this process has spent inside R's own fitting functions."""
+    return float(call("fitting_seconds").value[0])
+
+
+@functools.cache
+def _start() -> Any:
+    os.environ["R_HOME"] = str(r_home())
+    # rpy2 announces each thing that it tries; a real failure raises.
+    logging.getLogger("rpy2.rinterface_lib.openrlib").setLevel(logging.CRITICAL)
+    try:
+        from rpy2 import rinterface
+        from rpy2.rinterface_lib import embedded
+    except (ImportError, OSError) as error:
+        raise RUnavailableError(
+            f"rpy2 cannot load the R in {os.environ['R_HOME']} ({error}). Rebuild it with:\n"
+            "  pip install --force-reinstall --no-cache-dir --no-binary rpy2-rinterface "
+            "'rpy2-rinterface<3.6.6'"
+        ) from error
+    if not embedded.isinitialized():
+        embedded.set_initoptions(_START_OPTIONS)
+        with _quiet_start():
+            rinterface.initr(interactive=False)
+    sources = sorted(str(path) for path in (Path(__file__).parent / "R").glob("*.R"))
+    return rinterface.evalr(_LOAD_SOURCES, envir=rinterface.baseenv)(to_r(sources))
+
+
+@contextmanager
+def _quiet_start() -> Iterator[None]:
+    """Undo rpy2's side effects: it runs an Rscript, which reads .Rprofile, and takes SIGINT."""
+    profile, handler = os.environ.get("R_PROFILE_USER"), signal.getsignal(signal.SIGINT)
+    os.environ["R_PROFILE_USER"] = os.devnull
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        del os.environ["R_PROFILE_USER"]
+        if profile is not None:
+            os.environ["R_PROFILE_USER"] = profile
+        if handler is not None and _on_main_thread():
+            signal.signal(signal.SIGINT, handler)
+
+
+@contextmanager
+def _deferred_interrupt() -> Iterator[None]:
+    """Pass Ctrl-C on to R and raise it afterwards: raised in rpy2's callbacks, it is lost."""
+    if not _on_main_thread() or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield
+        return
+    from rpy2.rinterface_lib.openrlib import rlib
+
+    interrupted = False
+
+    def interrupt_r(*_: object) -> None:
+        nonlocal interrupted
+        interrupted = True
+        rlib.R_interrupts_pending = 1
+
+    signal.signal(signal.SIGINT, interrupt_r)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        if interrupted:
+            rlib.R_interrupts_pending = 0
+            raise KeyboardInterrupt
+
+
+def _on_main_thread() -> bool:
+    return threading.current_thread() is threading.main_thread()
