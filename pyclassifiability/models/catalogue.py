@@ -1,0 +1,69 @@
+"""The two-class models, each a few lines over a training set."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from pyclassifiability.arrays import Bools, Floats
+from pyclassifiability.models.coding import Coding
+from pyclassifiability.models.combined import MultiStep, Prevalidated, as_vector
+from pyclassifiability.models.expression import ExpressionModel
+from pyclassifiability.models.forest import fit_forest
+from pyclassifiability.models.logistic import Logistic, fit_logistic
+from pyclassifiability.models.plugins import ClinicalPlugin
+from pyclassifiability.models.problems import Problem
+from pyclassifiability.models.training import TrainingSet
+
+TwoClassModel = ExpressionModel | Logistic | ClinicalPlugin | Prevalidated | MultiStep
+
+_FEWEST_PER_CLASS_IN_GROUP = 3
+
+
+def _prevalidation(training: TrainingSet) -> Prevalidated:
+    coding, clinical = _with_vector(training)
+    settings = training.settings
+    if settings.select_vector or settings.clinical_classifier is not None:
+        model = training.fit_clinical(coding, clinical)
+    else:
+        vector = [column for column in coding.columns if column not in training.coding.columns]
+        kept = Coding((*training.clinical_model.coding.columns, *vector))
+        model = fit_logistic(kept, clinical, training.poor)
+    return Prevalidated(training.expression_model, settings.vector, model)
+
+
+def _forest(training: TrainingSet) -> Prevalidated:
+    forest = fit_forest(*_with_vector(training), training.poor, training.seed)
+    return Prevalidated(training.expression_model, training.settings.vector, forest)
+
+
+def _multistep(training: TrainingSet) -> MultiStep:
+    hard = training.router.hard(training.clinical)
+    problems = []
+
+    def group_or_all(members: Bools, problem: Problem) -> TrainingSet:
+        if np.bincount(training.poor[members], minlength=2).min() >= _FEWEST_PER_CLASS_IN_GROUP:
+            return training.subset(members)
+        problems.append(problem.value)
+        return training
+
+    for_easy = group_or_all(~hard, Problem.SMALL_EASY_GROUP).expression_model
+    if training.settings.clinical_on_all:
+        for_hard = training.clinical_model
+    else:
+        for_hard = group_or_all(hard, Problem.SMALL_HARD_GROUP).clinical_model
+    return MultiStep(training.router, for_easy, for_hard, (*problems, *for_hard.problems))
+
+
+def _with_vector(training: TrainingSet) -> tuple[Coding, Floats]:
+    vector = as_vector(training.prevalidated_scores, training.settings.vector)
+    clinical = np.column_stack([training.clinical, vector])
+    return Coding.learn(clinical, [*training.study.is_factor, False]), clinical
+
+
+MODELS: dict[str, Callable[[TrainingSet], TwoClassModel]] = {
+    "expression": lambda training: training.expression_model,
+    "clinical": lambda training: training.clinical_model,
+    "prevalidation": _prevalidation,
+    "forest": _forest,
+    "multistep": _multistep,
+}

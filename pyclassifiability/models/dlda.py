@@ -1,0 +1,114 @@
+"""Diagonal linear discriminant analysis on the top genes, and its exact leave-one-out."""
+
+import msgspec
+import numpy as np
+
+from pyclassifiability.arrays import Bools, Floats, Ints
+from pyclassifiability.models.ranking import GeneRanking
+
+# A score this close to 0 is a tie, which goes to the good class.
+_TIE = 1e-10
+# Below this share of its sum of squares, a downdated gene has lost too many digits.
+_CANCELLATION = 1e-4
+# Cells in one block of leave-one-out fits: small enough to stay in the processor's cache.
+_BLOCK = 2**15
+
+
+class Dlda(msgspec.Struct, frozen=True, tag="dlda"):
+    """Pooled variances and equal priors: the classes of ``sfsmisc::dDA``."""
+
+    genes: Ints
+    weights: Floats
+    midpoints: Floats
+
+    def score(self, expression: Floats) -> Floats:
+        """The log posterior odds of poor prognosis."""
+        offsets = expression.take(self.genes, axis=1) - self.midpoints
+        return _settle_ties((offsets * self.weights).sum(axis=1))
+
+
+class DldaTraining:
+    """Class means and residuals of one training set, from which both kinds of fit follow.
+
+    ``rows`` may repeat a patient, as a bootstrap sample does; ``poor`` gives each entry's class.
+    Each class needs two different patients.
+    """
+
+    def __init__(self, ranking: GeneRanking, rows: Ints, poor: Bools) -> None:
+        self._ranking, self._rows, self._poor = ranking, rows, poor
+        self._genes = ranking.candidates(rows, poor)
+        self._sizes = np.bincount(poor, minlength=2)
+        self._residuals = ranking.expression[np.ix_(rows, self._genes)]
+        self._means, self._squares = _centre_on_class_means(self._residuals, poor)
+
+    def fit(self) -> Dlda:
+        """The model of all these patients."""
+        difference = self._means[[1]] - self._means[[0]]
+        variance = self._squares[None] / (len(self._rows) - 2)
+        selected = self._ranking.select(difference, variance, self._sizes[None])
+        weights = _weights(difference, variance, selected)
+        kept = selected[0]
+        return Dlda(self._genes[kept], weights[0, kept], self._means.mean(axis=0)[kept])
+
+    def leave_one_out(self) -> Floats:
+        """Each patient's score from a fit, gene selection included, without any copy of them."""
+        copies = np.bincount(self._rows)[self._rows]
+        scores = np.empty(len(self._rows))
+        step = max(1, _BLOCK // len(self._genes))
+        for start in range(0, len(scores), step):
+            block = slice(start, start + step)
+            scores[block] = self._scores_without(block, copies[block])
+        return _settle_ties(scores)
+
+    def _scores_without(self, block: slice, copies: Ints) -> Floats:
+        poor, residuals = self._poor[block], self._residuals[block]
+        sizes = self._sizes - copies[:, None] * np.column_stack([~poor, poor])
+        sign = np.where(poor, 1.0, -1.0)[:, None]
+        # Without a patient, their class mean moves away from them by this share of their residual.
+        pull = (copies / np.where(poor, sizes[:, 1], sizes[:, 0]))[:, None]
+
+        difference = (self._means[1] - self._means[0]) - (sign * pull) * residuals
+        squares = self._squares - (copies[:, None] * (1 + pull)) * residuals * residuals
+        cancelled = squares < _CANCELLATION * self._squares
+        for fit in np.flatnonzero(cancelled.any(axis=1)):
+            genes = cancelled[fit]
+            difference[fit, genes], squares[fit, genes] = self._refit(self._rows[block][fit], genes)
+
+        variance = squares / (sizes.sum(axis=1, keepdims=True) - 2)
+        weights = _weights(difference, variance, self._ranking.select(difference, variance, sizes))
+        # The patient's distance from the midpoint is (1 + pull) * residual + sign * difference / 2.
+        along_residual = np.einsum("ij,ij->i", weights, residuals)
+        along_difference = np.einsum("ij,ij->i", weights, difference)
+        return np.asarray((1 + pull[:, 0]) * along_residual + sign[:, 0] * along_difference / 2)
+
+    def _refit(self, left_out: int, genes: Bools) -> tuple[Floats, Floats]:
+        others = self._rows != left_out
+        values = self._ranking.expression[np.ix_(self._rows[others], self._genes[genes])]
+        means, squares = _centre_on_class_means(values, self._poor[others])
+        return means[1] - means[0], squares
+
+
+def _centre_on_class_means(values: Floats, poor: Bools) -> tuple[Floats, Floats]:
+    """Turn ``values`` into residuals in place; return the class means and the sums of squares."""
+    means = np.empty((2, values.shape[1]))
+    for label, members in enumerate((~poor, poor)):
+        # Measured from one member, a gene that is constant in the class comes out exactly 0.
+        origin = values[members.argmax()].copy()
+        np.subtract(values, origin, out=values, where=members[:, None])
+        shift = values.mean(axis=0, where=members[:, None])
+        np.subtract(values, shift, out=values, where=members[:, None])
+        means[label] = origin + shift
+    return means, np.einsum("ij,ij->j", values, values)
+
+
+def _weights(difference: Floats, variance: Floats, selected: Bools) -> Floats:
+    flat = variance == 0
+    if flat.any():
+        # dDA's rule: a zero variance becomes 1e-7 of the smallest other one in the model.
+        smallest = variance.min(axis=1, keepdims=True, where=selected & ~flat, initial=np.inf)
+        variance = np.where(flat, 1e-7 * smallest, variance)
+    return difference / variance * selected
+
+
+def _settle_ties(scores: Floats) -> Floats:
+    return np.where(np.abs(scores) < _TIE, 0.0, scores)

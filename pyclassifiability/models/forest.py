@@ -1,0 +1,38 @@
+"""R's random forest on clinical variables."""
+
+import msgspec
+import numpy as np
+
+from pyclassifiability.arrays import Bools, Floats
+from pyclassifiability.models.coding import Coding
+from pyclassifiability.models.patients import Patients, Prediction
+from pyclassifiability.models.problems import Problem
+from r_bridge import forest as r
+
+
+class Forest(msgspec.Struct, frozen=True, tag="forest"):
+    """Poor where over half the trees say so. With no trees, everyone gets the prevalence."""
+
+    coding: Coding
+    trees: bytes | None
+    prevalence: float
+
+    @property
+    def problems(self) -> tuple[str, ...]:
+        return (Problem.NO_VARIATION.value,) if self.trees is None else ()
+
+    def predict(self, patients: Patients) -> Prediction:
+        if self.trees is None:
+            votes = np.full(len(patients), self.prevalence)
+        else:
+            codes = self.coding.codes(patients.clinical)
+            votes = r.forest_votes(self.trees, codes, self.coding.level_counts)
+        return Prediction(votes > 0.5, votes, self.coding.meets_unseen_level(patients.clinical))
+
+
+def fit_forest(coding: Coding, clinical: Floats, poor: Bools, seed: int) -> Forest:
+    """``randomForest`` with its defaults."""
+    trees = None
+    if coding.columns:
+        trees = r.grow_forest(coding.codes(clinical), coding.level_counts, poor, seed)
+    return Forest(coding, trees, float(poor.mean()))
