@@ -1,0 +1,3 @@
+from pyclassifiability.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,72 @@
+"""What the results of all analyses have in common."""
+
+import platform
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, ClassVar
+
+import msgspec
+import pandas as pd
+
+from pyclassifiability import __version__
+from pyclassifiability.cohort.cohort import Cohort
+
+# Of run.json and the files beside it. Every later release must read this one.
+RUN_FORMAT = 1
+
+FileWriter = Callable[[Path], object]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Result(ABC):
+    """Tidy frames, each saved as a CSV file of its name, and the record saved as run.json."""
+
+    analysis: ClassVar[str]
+
+    cohort: Cohort
+    run: Mapping[str, Any]
+
+    @abstractmethod
+    def summary(self) -> str:
+        """The answer as short text."""
+
+    @classmethod
+    def table_names(cls) -> list[str]:
+        """The tables that such a result can have."""
+        return [field.name for field in fields(cls) if "DataFrame" in str(field.type)]
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The tables that this result has."""
+        found = {name: getattr(self, name) for name in self.table_names()}
+        return {name: table for name, table in found.items() if table is not None}
+
+    def other_files(self) -> dict[str, FileWriter]:
+        """Files other than tables that belong with the result, such as a model."""
+        return {}
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+
+def run_record(
+    analysis: str, cohort: Cohort, options: Mapping[str, Any], r_versions: Mapping[str, str]
+) -> dict[str, Any]:
+    """What is needed to repeat a run: options, seed, input checksums and versions."""
+    libraries = ("numpy", "pandas", "rpy2-rinterface")
+    return {
+        "package": "pyclassifiability",
+        "format": RUN_FORMAT,
+        "analysis": analysis,
+        "cohort": msgspec.to_builtins(cohort.options),
+        "options": msgspec.to_builtins(options, enc_hook=repr),
+        "inputs": cohort.checksums,
+        "versions": {
+            "pyclassifiability": __version__,
+            "Python": platform.python_version(),
+            **{library: version(library) for library in libraries},
+            **r_versions,
+        },
+    }

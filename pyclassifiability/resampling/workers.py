@@ -1,0 +1,129 @@
+"""Running one function over many tasks, with a progress bar and saved work."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sized
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from os import PathLike
+from typing import Any, Generic, Self, TypeVar
+
+import joblib
+from tqdm import tqdm
+
+from pyclassifiability.models.settings import require_count
+from pyclassifiability.resampling import engines
+from pyclassifiability.resampling.checkpoint import Checkpoint
+
+Shared = TypeVar("Shared")
+Task = TypeVar("Task")
+Answer = TypeVar("Answer")
+
+# Long enough to hide the cost of sending a batch, short enough to share out the last ones.
+_BATCH_SECONDS = 0.2
+_LARGEST_BATCH = 256
+
+
+@dataclass(frozen=True)
+class Execution:
+    """Where work runs. Nothing here changes a result.
+
+    Parameters
+    ----------
+    jobs
+        Local worker processes; all cores by default. With 1, work runs in this process.
+    client
+        A ``distributed.Client``, or a Dask scheduler's address, to use instead of local cores.
+    checkpoint
+        A file that keeps finished work, from which the same call resumes.
+    """
+
+    jobs: int | None = None
+    client: Any = None
+    checkpoint: str | PathLike[str] | None = None
+
+    def __post_init__(self) -> None:
+        if self.jobs is not None:
+            require_count("jobs", self.jobs, least=1, most=1024)
+
+
+class Workers(Generic[Shared]):
+    """Workers that each receive ``shared`` once.
+
+    ``options`` is whatever else decides the tasks: saved work is refused if either differs.
+    """
+
+    def __init__(self, shared: Shared, execution: Execution, options: object) -> None:
+        self._shared, self._execution, self._options = shared, execution, options
+        self._stack = ExitStack()
+        self._stages = 0
+
+    def __enter__(self) -> Self:
+        identity = self._shared, self._options
+        self._saved = self._stack.enter_context(Checkpoint(self._execution.checkpoint, identity))
+        return self
+
+    def __exit__(self, *error: Any) -> bool | None:
+        return self._stack.__exit__(*error)
+
+    def map(
+        self,
+        function: Callable[[Shared, Task], Answer],
+        tasks: Iterable[Task],
+        label: str,
+        total: int | None = None,
+    ) -> Iterator[Answer]:
+        """``function(shared, task)`` for each task, in order. Few tasks are held at a time."""
+        self._stages += 1
+        stage, done = self._stages, 0
+        for answer in self._saved.answers(stage):
+            done += 1
+            yield answer
+        total = len(tasks) if isinstance(tasks, Sized) else total
+        bar = tqdm(desc=label, total=total, initial=done, disable=None, leave=False, delay=0.5)
+        self._stack.callback(bar.close)
+        for answers in self._batches(function, islice(tasks, done, None)):
+            self._saved.add(stage, answers)
+            bar.update(len(answers))
+            yield from answers
+        bar.close()
+
+    def _batches(
+        self, function: Callable[[Shared, Task], Answer], tasks: Iterator[Task]
+    ) -> Iterator[list[Answer]]:
+        pending: deque[engines.Pending] = deque()
+        size = 1
+        while True:
+            while batch := list(islice(tasks, size)):
+                pending.append(self._engine.submit(_TimedBatch(function, batch)))
+                if len(pending) >= self._engine.capacity:
+                    break
+            if not pending:
+                return
+            answers, seconds = pending.popleft()()
+            size = int(min(1 + _BATCH_SECONDS * len(answers) / seconds, 2 * size, _LARGEST_BATCH))
+            yield answers
+
+    @cached_property
+    def _engine(self) -> engines.Engine:
+        jobs = self._execution.jobs or joblib.cpu_count()
+        if self._execution.client is not None:
+            from pyclassifiability.resampling.cluster import dask_cluster
+
+            return self._stack.enter_context(dask_cluster(self._shared, self._execution.client))
+        if jobs == 1:
+            return self._stack.enter_context(engines.this_process(self._shared))
+        return self._stack.enter_context(engines.local_pool(self._shared, jobs))
+
+
+@dataclass(frozen=True)
+class _TimedBatch:
+    function: Callable[[Any, Any], Any]
+    tasks: list[Any]
+
+    def __call__(self, shared: Any) -> tuple[list[Any], float]:
+        start = time.perf_counter()
+        answers = [self.function(shared, task) for task in self.tasks]
+        return answers, max(time.perf_counter() - start, 1e-6)

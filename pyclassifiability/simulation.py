@@ -1,0 +1,74 @@
+"""Simulated cohorts whose truth is known."""
+
+from typing import Literal, get_args
+
+import numpy as np
+import pandas as pd
+
+from pyclassifiability.arrays import Floats
+from pyclassifiability.cohort.cohort import Cohort
+from pyclassifiability.models.settings import require_choice, require_count
+
+Setting = Literal["routing", "genes", "clinical", "additive", "noise"]
+
+_MODULE_SIZE = 20
+_CORRELATION = 0.4
+_INFORMATIVE_GENES = 60
+# The difference between the classes, in standard deviations: (of each informative gene, of size).
+_EFFECTS = {
+    "routing": (1.6, 2.4),
+    "genes": (0.9, 0.0),
+    "clinical": (0.0, 1.6),
+    "additive": (0.75, 1.3),
+    "noise": (0.0, 0.0),
+}
+
+
+def simulate(
+    setting: Setting = "routing", *, patients: int = 80, genes: int = 2000, seed: int = 1
+) -> Cohort:
+    """A simulated two-class cohort. Different seeds sample the same population.
+
+    Genes come in modules of 20, correlated at 0.4, and the first 60 can carry the signal. Of the
+    five clinical variables, only ``size`` can.
+
+    Parameters
+    ----------
+    setting
+        ``"routing"``: the genes tell the prognosis of patients without ``spread``, and ``size``
+        that of patients with it. ``"genes"``, ``"clinical"`` and ``"additive"``: the genes,
+        ``size`` or both tell it for everyone. ``"noise"``: nothing does.
+    """
+    require_choice("setting", setting, get_args(Setting))
+    require_count("patients", patients, least=10)
+    require_count("genes", genes, least=1)
+    generator = np.random.default_rng(seed)
+    poor = generator.permutation(patients) < 0.45 * patients
+    spread = generator.random(patients) < 0.45
+    gene_signal, size_signal = (effect * (poor - 0.5) for effect in _EFFECTS[setting])
+    if setting == "routing":
+        gene_signal, size_signal = gene_signal * ~spread, size_signal * spread
+
+    samples = [f"simulated-{seed}-{number}" for number in range(1, patients + 1)]
+    clinical = pd.DataFrame(
+        {
+            "age": generator.normal(60, 10, patients).round(),
+            "sex": generator.choice(["female", "male"], patients),
+            "grade": generator.integers(1, 4, patients),
+            "size": (30 + 5 * (generator.normal(size=patients) + size_signal)).round(1),
+            "spread": np.where(spread, "yes", "no"),
+            "poor": poor.astype(int),
+        },
+        index=samples,
+    )
+    names = [f"gene{number}" for number in range(1, genes + 1)]
+    expression = pd.DataFrame(_expression(generator, gene_signal, genes), samples, names)
+    return Cohort(expression, clinical, variables=list(clinical.columns[:-1]), outcome="poor")
+
+
+def _expression(generator: np.random.Generator, signal: Floats, genes: int) -> Floats:
+    module = np.arange(genes) // _MODULE_SIZE
+    values = generator.normal(8, np.sqrt(1 - _CORRELATION), (len(signal), genes))
+    values += generator.normal(0, np.sqrt(_CORRELATION), (len(signal), module[-1] + 1))[:, module]
+    values[:, :_INFORMATIVE_GENES] += signal[:, None]
+    return values
