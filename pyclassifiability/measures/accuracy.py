@@ -1,0 +1,128 @@
+"""How far predicted probabilities lie from what happened."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pyclassifiability.arrays import Floats, Ints
+from pyclassifiability.errors import InputError
+from pyclassifiability.measures.estimate import (
+    Estimate,
+    normal_interval,
+    ratio,
+    share_interval,
+    value_and_error,
+)
+from pyclassifiability.measures.sample import Sample, blocks, checked_sample
+from pyclassifiability.models.risk.life_table import EVENT
+
+# Predicted survival of patients (row numbers) at the sample's distinct times (their positions).
+# The two arguments broadcast.
+SurvivalCurves = Callable[[Ints, Ints], Floats]
+
+
+def brier(
+    event: ArrayLike,
+    risk: ArrayLike,
+    *,
+    time: ArrayLike | None = None,
+    horizon: float | None = None,
+) -> Estimate:
+    """The mean squared difference of outcome and predicted risk; lower is better.
+
+    At a horizon it has censoring weights, as in ``riskRegression::Score``. Other arguments are as
+    for :func:`auc`.
+    """
+    sample = checked_sample(event, time, horizon)
+    return share_interval(*value_and_error(brier_of(sample, sample.risks(risk))))
+
+
+def inaccuracy(
+    event: ArrayLike,
+    risk: ArrayLike,
+    *,
+    time: ArrayLike | None = None,
+    times: ArrayLike | None = None,
+) -> Estimate:
+    """The mean absolute difference of outcome and predicted risk; lower is better.
+
+    With ``time`` it is Schemper and Henderson's D. It rewards overconfidence, so do not choose
+    between models by it.
+
+    Parameters
+    ----------
+    event, time
+        As for :func:`auc`, without competing events.
+    risk
+        One probability a patient. With ``time``, a patients x ``times`` matrix of 1 - survival,
+        read as step functions that start at 0.
+    times
+        The rising times of the columns of ``risk``.
+    """
+    model, _ = _inaccuracies(event, risk, time, times)
+    return share_interval(*value_and_error(model))
+
+
+def explained_variation(
+    event: ArrayLike,
+    risk: ArrayLike,
+    *,
+    time: ArrayLike | None = None,
+    times: ArrayLike | None = None,
+) -> Estimate:
+    """(D0 - D) / D0, where D is :func:`inaccuracy`, with the same arguments.
+
+    D0 is that of these patients' own prevalence or Kaplan-Meier curve.
+    """
+    model, baseline = _inaccuracies(event, risk, time, times)
+    return normal_interval(*value_and_error(1 - ratio(model, baseline)))
+
+
+def brier_of(sample: Sample, risk: Floats) -> Floats:
+    return (1 - risk) ** 2 @ sample.cases + risk**2 @ sample.controls
+
+
+def absolute_error_of(sample: Sample, risk: Floats) -> Floats:
+    return (1 - risk) @ sample.cases + risk @ sample.controls
+
+
+def schemper_henderson_of(sample: Sample, survival: SurvivalCurves) -> Floats:
+    table = sample.table
+    event_times = np.flatnonzero(table.events[:, 0])
+    time_weights = table.events[event_times] / table.uncensored_by_survfit[event_times]
+    total = np.zeros_like(sample.total)
+    for rows in blocks(np.arange(len(sample)), len(event_times)):
+        own_time = table.position[rows]
+        predicted = survival(rows[:, None], event_times)
+        # The probability of being alive at each time, given what was seen.
+        at_exit = np.where(sample.status[rows] == EVENT, 0, survival(rows, own_time))[:, None]
+        alive = np.divide(predicted, at_exit, out=np.zeros_like(predicted), where=at_exit > 1e-300)
+        alive[event_times < own_time[:, None]] = 1
+        distance = predicted + alive * (1 - 2 * predicted)
+        total += (sample.weights[rows] * (distance @ time_weights)).sum(axis=0)
+    return ratio(total, sample.total * time_weights.sum(axis=0))
+
+
+def _inaccuracies(
+    event: ArrayLike, risk: ArrayLike, time: ArrayLike | None, times: ArrayLike | None
+) -> tuple[Floats, Floats]:
+    """The inaccuracy of a caller's predictions, and that of no covariates."""
+    sample = checked_sample(event, time, None, needs_horizon=False)
+    if not sample.timed:
+        prevalence = np.full(len(sample), sample.status.mean())
+        return absolute_error_of(sample, sample.risks(risk)), absolute_error_of(sample, prevalence)
+    if sample.competing:
+        raise InputError("Schemper and Henderson's measure is not defined with competing events.")
+    matrix, grid = np.asarray(risk, dtype=np.float64), np.asarray(times, dtype=np.float64)
+    if grid.ndim != 1 or matrix.shape != (len(sample), grid.size) or not all(np.diff(grid) > 0):
+        raise InputError("With time, give risk as a patients x times matrix, and its rising times.")
+    if not (np.all((matrix >= 0) & (matrix <= 1)) and np.all(np.diff(matrix) >= -1e-12)):
+        raise InputError("Each row of risk must rise within 0 to 1. Give 1 - survival.")
+    survival = np.column_stack([np.ones(len(sample)), 1 - matrix])
+    column = np.searchsorted(grid, sample.table.times, side="right")
+    kaplan_meier = np.broadcast_to(sample.table.event_free[:, 0], (len(sample), len(column)))
+    return (
+        schemper_henderson_of(sample, lambda rows, at: survival[rows, column[at]]),
+        schemper_henderson_of(sample, lambda rows, at: kaplan_meier[rows, at]),
+    )

@@ -1,0 +1,70 @@
+"""Measures of repeated cross-validation, with intervals for the sampling of patients.
+
+``wrong`` is repeats by patients: 1 for an error, 0 for a right class, NaN where not held out.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pyclassifiability.arrays import Bools, Floats, Ints
+
+_Z = 1.959964
+_WIDENING = 1.25
+
+
+class Interval(NamedTuple):
+    estimate: float
+    lower: float
+    upper: float
+
+
+def class_error(wrong: Floats, members: Bools) -> Floats:
+    """Each repeat's error rate among these patients."""
+    return np.asarray(np.nanmean(wrong[:, members], axis=1))
+
+
+def error_by_repeat(wrong: Floats, poor: Bools) -> Floats:
+    """Each repeat's mean of the two classes' error rates."""
+    return (class_error(wrong, poor) + class_error(wrong, ~poor)) / 2
+
+
+def balanced_error(wrong: Floats, poor: Bools) -> Interval:
+    estimate, half_width = float(error_by_repeat(wrong, poor).mean()), _half_width(wrong, poor)
+    return Interval(estimate, max(estimate - half_width, 0), min(estimate + half_width, 1))
+
+
+def error_difference(wrong: Floats, reference: Floats, poor: Bools) -> Interval:
+    paired = wrong - reference
+    estimate, half_width = float(error_by_repeat(paired, poor).mean()), _half_width(paired, poor)
+    return Interval(estimate, max(estimate - half_width, -1), min(estimate + half_width, 1))
+
+
+def _half_width(losses: Floats, poor: Bools) -> float:
+    variance = 0.0
+    for members in (poor, ~poor):
+        cells = losses[:, members]
+        patients = np.count_nonzero(~np.isnan(cells).all(axis=0))
+        variance += (np.nanvar(cells) + 1 / patients) / patients / 4
+    return float(_Z * _WIDENING * np.sqrt(variance))
+
+
+def auc_within_folds(probability: Floats, poor: Bools, assignment: Ints) -> float:
+    """The share of poor-good pairs in the right order, among patients held out together.
+
+    Pooling folds would compare different fitted models, each biased against its own held-out
+    patients. Ties count one half. NaN if no fold holds both classes, as in leave-one-out.
+    """
+    repeats, rows = np.nonzero(assignment)
+    fold = np.unique(
+        repeats * (assignment.max() + 1) + assignment[repeats, rows], return_inverse=True
+    )[1]
+    rank = np.unique(probability[repeats, rows], return_inverse=True)[1]
+    # One sorted key orders patients by fold, then by probability.
+    stride = len(rank) + 1
+    key, is_poor = fold * stride + rank, poor[rows]
+    good, cases, first = np.sort(key[~is_poor]), key[is_poor], fold[is_poor] * stride
+    start = np.searchsorted(good, first)
+    pairs = (np.searchsorted(good, first + stride) - start).sum()
+    below = (np.searchsorted(good, cases, "left") + np.searchsorted(good, cases, "right")) / 2
+    return float((below - start).sum() / pairs) if pairs else np.nan

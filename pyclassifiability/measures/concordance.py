@@ -1,0 +1,139 @@
+"""Concordance between scores and times to event."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pyclassifiability.arrays import Floats, Ints
+from pyclassifiability.errors import InputError
+from pyclassifiability.measures.slope import slope_of
+from pyclassifiability.measures.estimate import Estimate, ratio, share_interval, value_and_error
+from pyclassifiability.measures.roc import auc
+from pyclassifiability.measures.sample import Sample, blocks, checked_sample
+from pyclassifiability.models.risk.life_table import CENSORED, COMPETING, EVENT
+
+
+def c_index(
+    event: ArrayLike,
+    score: ArrayLike,
+    *,
+    time: ArrayLike | None = None,
+    horizon: float | None = None,
+) -> Estimate:
+    """The share of comparable pairs in which the earlier event has the higher score.
+
+    Tied scores count one half. A patient censored at the time of an event outlived it, and tied
+    events are not compared. This is Harrell's C, ``survival::concordance(reverse = TRUE)``. With
+    competing events it is Wolbers' concordance, as ``pec::cindex``; with no times, the AUC.
+
+    Parameters
+    ----------
+    event, score, time
+        As for :func:`auc`. Higher scores mean higher risk.
+    horizon
+        Count only events up to this time. By default, all follow-up.
+    """
+    if time is None:
+        return auc(event, score, horizon=horizon)
+    sample = checked_sample(event, time, horizon, needs_horizon=False)
+    pairs = Pairs(sample, sample.scores(score), sample.horizon)
+    return share_interval(
+        *value_and_error(pairs.wolbers() if sample.competing else pairs.harrell())
+    )
+
+
+def uno_c(
+    event: ArrayLike, score: ArrayLike, *, time: ArrayLike, horizon: float | None = None
+) -> Estimate:
+    """:func:`c_index` weighted so as not to depend on censoring: ``timewt = "n/G2"`` in R.
+
+    With competing events it is Wolbers' concordance, which is weighted already.
+    """
+    sample = checked_sample(event, time, horizon, needs_horizon=False)
+    pairs = Pairs(sample, sample.scores(score), sample.horizon)
+    return share_interval(*value_and_error(pairs.wolbers() if sample.competing else pairs.uno()))
+
+
+def cpe(
+    event: ArrayLike, linear_predictor: ArrayLike, *, time: ArrayLike, refit: bool = True
+) -> Estimate:
+    """Gönen and Heller's concordance probability estimate; ties count one half.
+
+    The formula sees no outcomes, so the predictor is first rescaled by its Cox slope in these
+    patients, as ``survival::royston`` does with new data. Higher means higher risk: a predictor
+    that points the wrong way gets less than 0.5. ``refit=False`` takes the slope to be 1, which
+    is right only for the patients that the model was fitted to.
+    """
+    sample = checked_sample(event, time, None, needs_horizon=False)
+    if sample.competing:
+        raise InputError("The CPE is not defined with competing events. Use c_index.")
+    predictor = sample.scores(linear_predictor, "linear_predictor")
+    slopes = slope_of(sample, predictor)
+    if not refit:
+        slopes += 1 - slopes[0]
+    return share_interval(*value_and_error(cpe_of(sample, predictor, slopes)))
+
+
+class Pairs:
+    """For each event up to a time, the weight of the patients it is compared with and outranks."""
+
+    def __init__(self, sample: Sample, score: Floats, until: float = np.inf) -> None:
+        self._sample, self._score = sample, score
+        self._is_event = (sample.status == EVENT) & (sample.time <= until)
+        self._outlived = self._tally(competing=False)
+
+    def harrell(self) -> Floats:
+        return self._share(self._outlived)
+
+    def uno(self) -> Floats:
+        return self._share(self._outlived / self._sample.uncensored_before**2)
+
+    def wolbers(self) -> Floats:
+        table = self._sample.table
+        uncensored = table.uncensored[table.position]
+        # pec divides by zero where follow-up ends at an event; such pairs are left out here.
+        outlived = np.nan_to_num(ratio(self._outlived, uncensored))
+        return self._share(
+            (outlived + self._tally(competing=True)) / self._sample.uncensored_before
+        )
+
+    def _share(self, tally: Floats) -> Floats:
+        outranked, compared = (tally * self._sample.weights).sum(axis=1)
+        return ratio(outranked, compared)
+
+    def _tally(self, *, competing: bool) -> Floats:
+        sample = self._sample
+        weights = sample.weights / sample.uncensored_before if competing else sample.weights
+        tally = np.zeros((2, *weights.shape))
+        for rows in sample.fold_rows():
+            time, status, score = sample.time[rows], sample.status[rows], self._score[rows]
+            for events in blocks(rows[self._is_event[rows]], len(rows)):
+                own = sample.time[events, None]
+                if competing:
+                    compared = (time <= own) & (status == COMPETING)
+                else:
+                    compared = (time > own) | ((time == own) & (status == CENSORED))
+                outranked = (np.sign(self._score[events, None] - score) + 1) / 2
+                tally[:, events] = np.stack([outranked * compared, compared]) @ weights[rows]
+        return tally
+
+
+def cpe_of(sample: Sample, predictor: Floats, slopes: Floats) -> Floats:
+    """The CPE at each weighting's slope, taken as linear in the slope around the first."""
+    weights = sample.weights
+    if np.isnan(slopes[0]):
+        constant = all(np.ptp(predictor[rows]) == 0 for rows in sample.fold_rows())
+        return np.full_like(slopes, 0.5 if constant else np.nan)
+    excess, pairs, gradient = np.zeros_like(slopes), np.zeros_like(slopes), 0.0
+    for block, rows in _blocks_of_pairs(sample):
+        distance = np.abs(predictor[block, None] - predictor[rows])
+        lean = np.tanh(slopes[0] * distance / 2) / 2  # The logistic function less one half.
+        excess += (weights[block] * (lean @ weights[rows])).sum(axis=0)
+        pairs += (weights[block] * (weights[rows].sum(axis=0) - weights[block])).sum(axis=0)
+        gradient += np.vdot(distance, 0.25 - lean**2)
+    return 0.5 + ratio(excess, pairs) + ratio(gradient, pairs[0]) * (slopes - slopes[0])
+
+
+def _blocks_of_pairs(sample: Sample) -> Iterator[tuple[Ints, Ints]]:
+    return ((block, rows) for rows in sample.fold_rows() for block in blocks(rows, len(rows)))

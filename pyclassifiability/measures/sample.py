@@ -1,0 +1,180 @@
+"""The patients on whom a measure is taken.
+
+Every measure is computed under many weightings of the patients at once. The first weighs all
+alike and gives the value. The others are Bayesian bootstrap draws and give its sampling error,
+that of the censoring weights included. So the ``*_of`` functions in this package return an array
+whose last axis runs over weightings.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pyclassifiability.arrays import Floats, Ints
+from pyclassifiability.errors import InputError
+from pyclassifiability.measures.estimate import ratio
+from pyclassifiability.models.risk.life_table import (
+    CENSORED,
+    COMPETING,
+    EVENT,
+    LifeTable,
+    just_before,
+)
+
+BOOTSTRAP_DRAWS = 200
+_BLOCK_CELLS = 1 << 20
+
+
+class Sample:
+    """Outcomes, weightings (patients x weightings) and the horizon at which risk is judged.
+
+    Two classes have no ``time``. Patients are compared in pairs only within one of ``folds``,
+    since scores from different fitted models are not on one scale.
+    """
+
+    def __init__(
+        self,
+        status: Ints,
+        time: Floats | None,
+        horizon: float | None,
+        weights: Floats,
+        folds: Ints | None = None,
+    ) -> None:
+        self.status, self.weights = status, weights
+        self.timed = time is not None
+        self.competing = bool(np.any(status == COMPETING))
+        # Two classes are follow-up in which every case comes at once and nobody is lost.
+        self.time = np.where(status == EVENT, 0.0, 1.0) if time is None else time
+        self.horizon = 0.0 if time is None else np.inf if horizon is None else horizon
+        self.folds = np.zeros(len(status), dtype=np.int64) if folds is None else folds
+
+    def __len__(self) -> int:
+        return len(self.status)
+
+    @cached_property
+    def table(self) -> LifeTable:
+        return LifeTable(self.time, self.status, self.weights)
+
+    @cached_property
+    def total(self) -> Floats:
+        return np.asarray(self.weights.sum(axis=0))
+
+    @cached_property
+    def uncensored_before(self) -> Floats:
+        """Each patient's probability of being followed up to their own time."""
+        return just_before(self.table.uncensored)[self.table.position]
+
+    @cached_property
+    def cases(self) -> Floats:
+        return self.cases_at(self.horizon)
+
+    @cached_property
+    def controls(self) -> Floats:
+        return self.controls_at(self.horizon)
+
+    @cached_property
+    def _ended(self) -> Floats:
+        return self.weights / self.uncensored_before / self.total
+
+    def cases_at(self, time: float) -> Floats:
+        """The share of the population that each patient with the event by then stands for."""
+        return np.asarray(self._ended * ((self.status == EVENT) & (self.time <= time))[:, None])
+
+    def controls_at(self, time: float) -> Floats:
+        """The same for patients followed beyond that time, or with a competing event by then."""
+        followed = self.time > time
+        controls = self._ended * ((self.status == COMPETING) & ~followed)[:, None]
+        uncensored = self.table.at(self.table.uncensored, time, start=1)
+        controls[followed] = self.weights[followed] * ratio(1 / self.total, uncensored)
+        return np.asarray(controls)
+
+    def fold_rows(self) -> list[Ints]:
+        return [np.flatnonzero(self.folds == fold) for fold in np.unique(self.folds)]
+
+    def scores(self, values: ArrayLike, name: str = "score") -> Floats:
+        """A caller's scores, checked against these patients."""
+        scores = _numbers(values, name)
+        if len(scores) != len(self):
+            raise InputError(f"{name} has {len(scores)} values for {len(self)} patients.")
+        return scores
+
+    def risks(self, values: ArrayLike, name: str = "risk") -> Floats:
+        """A caller's probabilities, checked against these patients."""
+        risks = self.scores(values, name)
+        if np.any((risks < 0) | (risks > 1)):
+            raise InputError(f"{name} must hold probabilities, from 0 to 1.")
+        return risks
+
+
+def bootstrap_weights(patients: int, seed: int = 0, draws: int = BOOTSTRAP_DRAWS) -> Floats:
+    """A column of ones, then columns of exponential weights."""
+    weights = np.random.default_rng(seed).standard_exponential((patients, draws + 1))
+    weights[:, 0] = 1
+    return weights
+
+
+def checked_sample(
+    event: ArrayLike,
+    time: ArrayLike | None,
+    horizon: float | None,
+    *,
+    needs_horizon: bool = True,
+    draws: int = BOOTSTRAP_DRAWS,
+) -> Sample:
+    """The sample behind a public measure."""
+    codes = _numbers(event, "event")
+    known = (CENSORED, EVENT) if time is None else (CENSORED, EVENT, COMPETING)
+    if (unknown := np.setdiff1d(codes, known)).size:
+        raise InputError(
+            f"event holds the code {unknown[0]:g}. Use 0 for no event and 1 for the event; "
+            "with times, 2 is a competing event."
+        )
+    status = codes.astype(np.int64)
+    if not np.any(status == EVENT):
+        raise InputError("No patient has the event (code 1), so there is nothing to predict.")
+    times = None if time is None else _numbers(time, "time")
+    if times is None:
+        if horizon is not None:
+            raise InputError("A horizon needs each patient's time. Give time, or no horizon.")
+        if np.all(status == EVENT):
+            raise InputError("Every patient has the event. Both classes are needed.")
+    else:
+        if len(times) != len(status):
+            raise InputError(f"time has {len(times)} values for {len(status)} patients.")
+        if np.any(times < 0):
+            raise InputError(f"time holds the negative value {times.min():g}.")
+        if needs_horizon or horizon is not None:
+            check_horizon(times, status, horizon)
+    return Sample(status, times, horizon, bootstrap_weights(len(status), draws=draws))
+
+
+def check_horizon(time: Floats, status: Ints, horizon: float | None) -> None:
+    """Refuse a horizon with no event before it or no patient followed beyond it."""
+    if not np.any(status == EVENT):
+        raise InputError("No patient has the event, so there is nothing to predict.")
+    first, last = time[status == EVENT].min(), time.max()
+    remedy = f"Give a horizon from {first:g} to below {last:g}, in the unit of the times."
+    if horizon is None or np.isnan(horizon):
+        raise InputError(f"Risk over time is judged at a horizon. {remedy}")
+    if horizon >= last:
+        raise InputError(f"The horizon {horizon:g} is at or beyond the end of follow-up. {remedy}")
+    if horizon < first:
+        raise InputError(f"No event happens by the horizon {horizon:g}. {remedy}")
+
+
+def blocks(rows: Ints, width: int) -> Iterator[Ints]:
+    """Pieces of ``rows`` small enough that a piece x ``width`` matrix takes little memory."""
+    step = max(1, _BLOCK_CELLS // max(width, 1))
+    return (rows[start : start + step] for start in range(0, len(rows), step))
+
+
+def _numbers(values: ArrayLike, name: str) -> Floats:
+    try:
+        numbers = np.asarray(values, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must hold numbers ({error}).") from error
+    if numbers.ndim != 1 or not np.all(np.isfinite(numbers)):
+        raise InputError(f"{name} must hold one finite number for each patient, with none missing.")
+    return numbers

@@ -1,0 +1,1 @@
+"""Models of absolute risk: logistic, Cox and Fine-Gray."""

@@ -1,0 +1,69 @@
+"""Product-limit estimates, under many sets of patient weights at once."""
+
+from functools import cached_property
+
+import numpy as np
+
+from pyclassifiability.arrays import Floats, Ints
+
+CENSORED, EVENT, COMPETING = 0, 1, 2
+
+
+class LifeTable:
+    """What happened at each distinct time. Arrays are times x weightings."""
+
+    def __init__(self, time: Floats, status: Ints, weights: Floats | None = None) -> None:
+        weights = np.ones((len(time), 1)) if weights is None else weights
+        self.times, self.position = np.unique(time, return_inverse=True)
+        width = weights.shape[1]
+        cells = (status * len(self.times) + self.position)[:, None] * width + np.arange(width)
+        counts = np.bincount(cells.ravel(), weights.ravel(), 3 * len(self.times) * width)
+        self.censored, self.events, self.competing = counts.reshape(3, -1, width)
+        self.at_risk = sum_from_end(self.censored + self.events + self.competing)
+
+    @cached_property
+    def event_free(self) -> Floats:
+        """Kaplan-Meier probability of no event of either kind."""
+        return _product_limit(self.events + self.competing, self.at_risk)
+
+    @cached_property
+    def incidence(self) -> Floats:
+        """Aalen-Johansen cumulative incidence: 1 - Kaplan-Meier only if nothing competes."""
+        return np.cumsum(just_before(self.event_free) * self.events / self.at_risk, axis=0)
+
+    @cached_property
+    def uncensored(self) -> Floats:
+        """Reverse Kaplan-Meier curve in which events precede tied censorings, as in prodlim."""
+        return _product_limit(self.censored, self.at_risk - self.events - self.competing)
+
+    @cached_property
+    def uncensored_by_survfit(self) -> Floats:
+        """Reverse Kaplan-Meier curve as ``survfit(Surv(time, status == 0) ~ 1)`` gives it."""
+        return _product_limit(self.censored, self.at_risk)
+
+    def at(self, curve: Floats, time: float | Floats, start: float) -> Floats:
+        """A curve's value at any time; ``start`` is its value before the first."""
+        padded = np.vstack([np.full_like(curve[:1], start), curve])
+        return np.asarray(padded[np.searchsorted(self.times, time, side="right")])
+
+
+def just_before(curve: Floats) -> Floats:
+    """The left limits of a curve that starts at 1."""
+    return np.vstack([np.ones_like(curve[:1]), curve[:-1]])
+
+
+def sum_from_end(values: Floats) -> Floats:
+    """For each row, the sum of it and all later rows."""
+    return np.cumsum(values[::-1], axis=0)[::-1]
+
+
+def _product_limit(leaving: Floats, at_risk: Floats) -> Floats:
+    share = np.divide(leaving, at_risk, out=np.zeros_like(leaving), where=leaving > 0)
+    return np.cumprod(np.maximum(1 - share, 0), axis=0)
+
+
+def efron_fractions(event_times: Floats) -> Floats:
+    """For sorted event times, k / d for the k-th (from 0) of d tied events."""
+    first = np.searchsorted(event_times, event_times, side="left")
+    tied = np.searchsorted(event_times, event_times, side="right") - first
+    return np.asarray((np.arange(len(event_times)) - first) / tied)
