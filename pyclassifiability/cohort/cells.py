@@ -1,0 +1,91 @@
+"""What one cell means: missing, a number, or a level."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+from typing import Literal
+
+Mark = Literal[".", ","]
+
+# "None" and "-" are not here: they are levels of chemotherapy and of invasion.
+MISSING_WORDS = frozenset(
+    {
+        *("", ".", "?", "--", "na", "n/a", "n.a.", "<na>", "nan", "null", "#n/a", "#null!"),
+        *("missing", "unknown", "not available", "not applicable", "not reported"),
+        *("[not available]", "[not applicable]", "[not evaluated]", "[unknown]"),
+        *("[discrepancy]", "[pending]", "[completed]"),
+    }
+)
+
+
+def _number_pattern(mark: str, grouping: str) -> re.Pattern[str]:
+    whole = rf"(?:[1-9]\d{{0,2}}(?:[{grouping} '\u2019]\d{{3}})+|\d+)"
+    digits = rf"(?:{whole}(?:[{mark}]\d*)?|[{mark}]\d+)"
+    return re.compile(rf"[+-]?(?:{digits}(?:e[+-]?\d+)?|inf(?:inity)?)", re.ASCII)
+
+
+_NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+_WHOLE_WITH_ZEROS = re.compile(r"(-?\d+)(?:\.0+|,00?)")
+
+
+def as_text(value: object) -> str:
+    """A value as a person would write it: 3.0 is '3', and a missing value is empty."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, float):
+        if math.isnan(value):
+            return ""
+        return str(int(value)) if value.is_integer() and abs(value) < 1e16 else repr(float(value))
+    return "" if value is None or type(value).__name__ in ("NAType", "NaTType") else str(value)
+
+
+def _plain(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).replace("\u2212", "-").casefold().split())
+
+
+def level_key(text: str) -> str:
+    """What spellings of one level share: 'Male' and 'male ', or '2' and '2.0'."""
+    plain = _plain(text)
+    whole = _WHOLE_WITH_ZEROS.fullmatch(plain)
+    return whole[1] if whole else plain
+
+
+def name_key(name: object) -> str:
+    """What spellings of one column name share: 'Tumor size' and R's 'tumor.size'."""
+    return re.sub(r"[\s._()]+", "", _plain(str(name)))
+
+
+def is_missing(text: str) -> bool:
+    return _plain(text) in MISSING_WORDS
+
+
+def read_number(text: str, mark: Mark) -> float | None:
+    """The number that the text is with this decimal mark, or None. Thousands may be grouped."""
+    plain = _plain(text)
+    if not _NUMBER[mark].fullmatch(plain):
+        return None
+    return float(re.sub(rf"[^\w{mark}+-]", "", plain).replace(",", "."))
+
+
+def is_number(text: str) -> bool:
+    plain = _plain(text)
+    return any(pattern.fullmatch(plain) for pattern in _NUMBER.values())
+
+
+def decimal_mark(cells: Iterable[str], usual: Mark | None) -> Mark | None:
+    """The decimal mark that these cells use, or None if '1,234' could be read both ways.
+
+    ``usual`` is the mark to assume when no cell has a comma and none settles it.
+    """
+    marks: set[Mark] = set()
+    for text in set(cells):
+        if "." in text or "," in text:
+            point, comma = read_number(text, "."), read_number(text, ",")
+            if (point is None) != (comma is None):
+                marks.add("." if comma is None else ",")
+            elif point is not None and "," in text:
+                usual = None
+    if marks:
+        return marks.pop() if len(marks) == 1 else None
+    return usual

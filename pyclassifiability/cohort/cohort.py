@@ -1,0 +1,200 @@
+"""One checked cohort: the patients, their variables, expression and outcome."""
+
+import copy
+import warnings
+from typing import Any, Self
+
+import pandas as pd
+
+from pyclassifiability.arrays import Floats
+from pyclassifiability.cohort import summary
+from pyclassifiability.cohort.encoding import as_factor, describe_column, encode
+from pyclassifiability.cohort.expression import prepare
+from pyclassifiability.cohort.ids import patient_ids, refuse_repeated_patients
+from pyclassifiability.cohort.leaks import mirrors_outcome
+from pyclassifiability.cohort.matching import join
+from pyclassifiability.cohort.options import CohortOptions
+from pyclassifiability.cohort.outcomes import Outcome
+from pyclassifiability.cohort.selection import select_patients
+from pyclassifiability.cohort.table import Table, as_table
+from pyclassifiability.cohort.variables import Variable
+from pyclassifiability.cohort.wording import counted
+from pyclassifiability.errors import DataWarning, InputError
+
+
+class Cohort:
+    """Patients with their clinical variables, outcome and, optionally, gene expression.
+
+    Parameters
+    ----------
+    expression
+        Genes by samples or samples by genes, told apart by the sample ids; or None.
+    clinical
+        One row per sample, with the ids in the index or in a column.
+    variables : list of str
+        The clinical columns that models may use; it may be empty. Without it, the error lists
+        the columns.
+    outcome : str
+        A column that holds the class.
+    poor, good : value or list
+        The values of ``outcome`` that mark each class. ``poor`` may be left out for a 0/1 or
+        true/false column, and ``good`` if only one other value occurs.
+    time, event : str
+        Columns of follow-up time and of how it ended, in place of ``outcome``.
+    event_value, competing_value, censored_value : value or list
+        The codes in ``event``. ``event_value`` may be left out for a 0/1 or true/false column,
+        and ``censored_value`` if only one other code occurs.
+    poor_before, good_after : float
+        Poor is an event strictly before the first time, and good is follow-up strictly beyond
+        the second; others are set aside. Without them the outcome is the time to the event.
+    good_without_event : bool
+        Good also needs no later event.
+    where : str
+        A condition on the clinical columns, such as ``"stage == 3 & sex != 'male'"``.
+    factors : list of str
+        Variables that are categories although written as numbers.
+    marker, risk_groups : str
+        Columns that hold a numeric biomarker and an existing risk grouping.
+    scale : {"log", "linear", "counts"}
+        The scale of the expression values. Needed if they do not look logged.
+    id_column, patient_column, gene_column : str
+        The columns of sample, patient and gene ids, where these are not found unaided.
+    samples_in : {"columns", "rows"}
+        The orientation of ``expression``, where the ids do not settle it.
+
+    Attributes
+    ----------
+    samples
+        Ids of the analysed patients, in the clinical table's order and spelling.
+    patients
+        Whose sample each is; the sample's own id unless the table says otherwise.
+    variables, clinical, codes
+        The variables in use; their values, indexed by sample; and those as numbers.
+    genes, expression
+        Gene ids, and patients by genes on a log scale without gaps.
+    outcome, marker, risk_groups
+        For each analysed patient. A risk group may be missing.
+    flow
+        Each exclusion: ``step``, ``excluded``, ``remaining``.
+    baseline
+        Each named variable: ``variable``, ``type``, ``levels``, ``missing``, ``used``.
+    notes
+        What was done to the data.
+    checksums
+        SHA-256 of each input file.
+
+    Notes
+    -----
+    For two classes, a variable missing in more than max(5, n // 10) patients is dropped, and then
+    so are patients with anything still missing. With a marker or a time to event, no variable is
+    dropped. Genes missing in over 20% of the analysed patients are dropped, and other gaps take
+    the gene's median.
+    """
+
+    samples: tuple[str, ...]
+    patients: tuple[str, ...]
+    variables: tuple[Variable, ...]
+    clinical: pd.DataFrame
+    codes: Floats
+    genes: tuple[str, ...]
+    expression: Floats | None
+    outcome: Outcome
+    marker: Floats | None
+    risk_groups: pd.Series | None
+    flow: pd.DataFrame
+    baseline: pd.DataFrame
+    notes: tuple[str, ...]
+
+    def __init__(
+        self,
+        expression: pd.DataFrame | Table | None,
+        clinical: pd.DataFrame | Table,
+        **options: Any,
+    ) -> None:
+        self.options = CohortOptions.of(**options)
+        self.checksums: dict[str, str] = {}
+        table = as_table(clinical)
+        check_stated(table, self.options)
+        values = None if expression is None else as_table(expression, "the expression table")
+        self._table, self._assays = join(table, values, self.options)
+        for leak in self._select(keep_variables=False):
+            warnings.warn(leak, DataWarning, stacklevel=2)
+        if self.baseline["used"].all():
+            self._assays = None  # Only complete_cases needs the unprepared values again.
+
+    def complete_cases(self) -> Self:
+        """The same cohort with every named variable kept, and patients with any gap excluded."""
+        if self.baseline["used"].all():
+            return self
+        complete = copy.copy(self)
+        complete._select(keep_variables=True)
+        return complete
+
+    def summary(self) -> str:
+        """The patient flow, the outcome's counts, each variable, and what was done to the data."""
+        sections = {
+            "Patients": summary.flow_lines(self.flow),
+            "Variables": summary.baseline_lines(self.baseline) or ["  none"],
+            "Notes": [f"  {note}" for note in self.notes],
+        }
+        body = ("\n".join([title, *lines]) for title, lines in sections.items())
+        return "\n\n".join([f"Cohort: {self._headline()}", *body])
+
+    def __len__(self) -> int:
+        return len(self.samples)
+
+    def __repr__(self) -> str:
+        return f"<Cohort: {self._headline()}>"
+
+    def _headline(self) -> str:
+        genes = "no expression" if self.expression is None else counted(len(self.genes), "gene")
+        return (
+            f"{counted(len(self), 'patient')} ({summary.outcome_in_words(self.outcome)}), "
+            f"{counted(len(self.variables), 'variable')}, {genes}"
+        )
+
+    def _select(self, *, keep_variables: bool) -> list[str]:
+        """Set the attributes, and return a warning for each variable that mirrors the outcome."""
+        options, assays = self.options, self._assays
+        chosen = select_patients(self._table, assays, options, keep_variables=keep_variables)
+        table = chosen.table
+        self.samples = tuple(table.frame.index)
+        self.patients = tuple(patient_ids(table, options.patient_column))
+        refuse_repeated_patients(table, list(self.patients))
+        self.clinical, self.outcome, self.flow = chosen.clinical, chosen.outcome, chosen.flow
+        self.variables = tuple(describe_column(column) for _, column in self.clinical.items())
+        self.codes = encode(self.clinical, self.variables)
+        self.baseline = summary.baseline_table(chosen.eligible, self.clinical)
+        self.marker = table.numbers(table.column(options.marker)) if options.marker else None
+        groups = options.risk_groups
+        self.risk_groups = as_factor(table.column(groups)) if groups else None
+
+        notes = [*table.notes, *chosen.notes]
+        self.genes, self.expression = (), None
+        if assays is not None:
+            values = assays.values(list(self.samples))
+            assays.refuse_empty(values, self.samples)
+            prepared = prepare(values, assays.genes, options.scale, assays.table.source)
+            self.genes, self.expression = prepared.genes, prepared.values
+            notes += [*assays.table.notes, *prepared.notes]
+        leaks = [
+            f"Variable {variable.name!r} all but equals the outcome. If it was not known when "
+            "the prediction would be made, leave it out."
+            for variable, codes in zip(self.variables, self.codes.T, strict=True)
+            if mirrors_outcome(variable, codes, self.outcome)
+        ]
+        self.notes = tuple(dict.fromkeys([*notes, *(f"Warning: {leak}" for leak in leaks)]))
+        return leaks
+
+
+def check_stated(clinical: Table, options: CohortOptions) -> None:
+    """Refuse options that leave the variables or the outcome open, or name unknown columns."""
+    if options.variables is None:
+        raise InputError(
+            "Name the clinical variables with --variables: only what is known when the "
+            f"prediction is made, or '' for none. {summary.list_columns(clinical)}"
+        )
+    options.check_outcome()
+    for name in (*options.variables, options.outcome, options.time, options.event, options.marker):
+        if name is not None:
+            clinical.position(name)

@@ -1,0 +1,135 @@
+"""Clinical columns as numbers and factors, and as the codes that models are fitted to."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from pyclassifiability.arrays import Floats
+from pyclassifiability.cohort.cells import is_missing, is_number, level_key
+from pyclassifiability.cohort.table import Table, as_table, distinct_texts
+from pyclassifiability.cohort.variables import Variable
+from pyclassifiability.cohort.wording import listed
+from pyclassifiability.errors import InputError
+
+MAX_LEVELS = 53  # randomForest's limit
+_FEW_LEVELS = 10
+_MEASUREMENT = re.compile(r"\W*\d")
+
+
+def describe_variables(frame: pd.DataFrame, factors: Iterable[str] = ()) -> tuple[Variable, ...]:
+    """Each column's type and levels.
+
+    Numbers stay numbers, also when written as text, unless named in ``factors``. Other text,
+    true/false and categorical columns are factors. Levels that differ only in case or spacing are
+    one level, and levels are sorted by code point.
+    """
+    table = as_table(frame)
+    as_factors = {table.position(name) for name in factors}
+    return tuple(
+        describe_column(typed_column(table, str(name), table.position(str(name)) in as_factors))
+        for name in frame.columns
+    )
+
+
+def describe_column(typed: pd.Series) -> Variable:
+    """The variable that a result of `typed_column` is."""
+    name = str(typed.name)
+    if not is_factor(typed):
+        return Variable(name)
+    levels = tuple(sorted(typed.dropna().unique()))
+    if len(levels) > min(MAX_LEVELS, max(_FEW_LEVELS, len(typed) // 2)):
+        raise InputError(
+            f"Column {name!r} has {len(levels)} different values among {len(typed)} patients "
+            f"({listed(levels, 3)}), like an id or free text. "
+            "Leave it out of the variables, or merge its values into a few levels."
+        )
+    return Variable(name, levels)
+
+
+def encode(
+    frame: pd.DataFrame | Table, variables: Sequence[Variable], *, strict: bool = True
+) -> Floats:
+    """Patients by variables: numbers as they are, and levels as their codes from 0.
+
+    Columns are found by name. A missing value is an error. So is an unknown level, unless
+    ``strict`` is false, when its code is -1.
+    """
+    table = as_table(frame)
+    codes = encode_with_gaps(table, variables, strict=strict)
+    refuse_gaps(table, variables, np.isnan(codes))
+    return codes
+
+
+def encode_with_gaps(table: Table, variables: Sequence[Variable], *, strict: bool = True) -> Floats:
+    """As `encode`, with NaN where a value is missing."""
+    codes = np.empty((len(table), len(variables)))
+    for j, variable in enumerate(variables):
+        column = table.column(variable.name)
+        if variable.levels is None:
+            codes[:, j] = table.numbers(column)
+        else:
+            codes[:, j] = _level_codes(table, column, variable.levels, strict)
+    return codes
+
+
+def refuse_gaps(table: Table, variables: Sequence[Variable], gaps: np.ndarray) -> None:
+    if gaps.any():
+        row, j = np.argwhere(gaps)[0]
+        raise InputError(
+            f"{table.place(row, variables[j].name)}: the value is missing, and the model needs "
+            "it. Fill it in, or leave that patient out."
+        )
+
+
+def _level_codes(table: Table, column: pd.Series, levels: Sequence[str], strict: bool) -> Floats:
+    known = {level_key(level): code for code, level in enumerate(levels)}
+    cells, texts = distinct_texts(column)
+    found = [np.nan if is_missing(text) else known.get(level_key(text), -1) for text in texts]
+    codes = np.array(found, dtype=np.float64)[cells]
+    if strict and (codes == -1).any():
+        row = int((codes == -1).argmax())
+        raise InputError(
+            f"{table.place(row, column.name)}: {texts[cells[row]]!r} is not a level that the "
+            f"model knows. Use one of {listed(levels, MAX_LEVELS)}."
+        )
+    return codes
+
+
+def is_factor(typed: pd.Series) -> bool:
+    return isinstance(typed.dtype, pd.CategoricalDtype)
+
+
+def typed_column(table: Table, name: str, factor: bool = False) -> pd.Series:
+    """A column as floats or as a categorical, under the given name."""
+    column = table.column(name)
+    if factor or is_factor(column) or not _holds_numbers(column):
+        return as_factor(column).rename(name)
+    values = table.numbers(column, ", or name the column in --factors if it holds categories")
+    return pd.Series(values, index=column.index, name=name)
+
+
+def _holds_numbers(column: pd.Series) -> bool:
+    """Whether a column is meant as numbers, even if some cells, such as '>90', are not."""
+    if pd.api.types.is_any_real_numeric_dtype(column):
+        return True
+    texts = {level_key(text) for text in distinct_texts(column)[1] if not is_missing(text)}
+    if 2 * sum(map(is_number, texts)) > len(texts):
+        return True
+    # Many different values like '45 years' or '12%' are measurements, not levels.
+    return len(texts) > _FEW_LEVELS and all(map(_MEASUREMENT.match, texts))
+
+
+def as_factor(column: pd.Series) -> pd.Series:
+    """A categorical in which each level has its commonest spelling."""
+    cells, texts = distinct_texts(column)
+    counts = np.bincount(cells, minlength=len(texts))
+    spellings: dict[str, str] = {}
+    for i in sorted(range(len(texts)), key=lambda i: (-counts[i], texts[i])):
+        if not is_missing(texts[i]):
+            key = level_key(texts[i])
+            spellings.setdefault(key, key if is_number(key) else " ".join(texts[i].split()))
+    levels = np.array([spellings.get(level_key(text)) for text in texts], dtype=object)
+    factor = pd.Categorical(levels[cells], categories=sorted(spellings.values()))
+    return pd.Series(factor, index=column.index, name=column.name)

@@ -1,0 +1,139 @@
+"""Which patients and variables are analysed, with every exclusion counted."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from pyclassifiability.arrays import Bools
+from pyclassifiability.cohort.encoding import as_factor, typed_column
+from pyclassifiability.cohort.follow_up import check_usable, read_outcome
+from pyclassifiability.cohort.matching import Assays
+from pyclassifiability.cohort.options import CohortOptions
+from pyclassifiability.cohort.outcomes import Outcome, TwoClasses
+from pyclassifiability.cohort.table import Table
+from pyclassifiability.cohort.where import select
+from pyclassifiability.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """The analysed patients.
+
+    Attributes
+    ----------
+    table
+        Their rows of the clinical table.
+    eligible
+        All the named variables, typed, before anything was dropped for missing values.
+    clinical
+        The variables that were kept, typed, for the analysed patients.
+    """
+
+    table: Table
+    eligible: pd.DataFrame
+    clinical: pd.DataFrame
+    outcome: Outcome
+    flow: pd.DataFrame
+    notes: list[str]
+
+
+class _Flow:
+    """The patients who remain, and the steps that removed the others."""
+
+    def __init__(self, table: Table) -> None:
+        self.remaining = np.ones(len(table), dtype=bool)
+        self.steps = [(f"in {table.source}", 0, len(table))]
+
+    def exclude(self, reason: str, patients: Bools) -> None:
+        if count := int((self.remaining & patients).sum()):
+            self.remaining = self.remaining & ~patients
+            self.steps.append((reason, count, int(self.remaining.sum())))
+
+    def widen(self, some: Bools, among: Bools) -> Bools:
+        """A mask over some of the patients as a mask over all."""
+        everyone = np.zeros_like(self.remaining)
+        everyone[among] = some
+        return everyone
+
+    def __str__(self) -> str:
+        (start, _, count), *rest = self.steps
+        return "; ".join([f"{count} {start}", *(f"{n} excluded: {why}" for why, n, _ in rest)])
+
+
+def select_patients(
+    table: Table, assays: Assays | None, options: CohortOptions, *, keep_variables: bool
+) -> Selection:
+    """Apply ``where``, the outcome's definition and the rules for missing values, in that order."""
+    typed = _typed_variables(table, options)
+    flow = _Flow(table)
+    if assays is not None:
+        flow.exclude("no expression", ~table.frame.index.isin(list(assays.positions)))
+    if options.where is not None:
+        flow.exclude(f"not {options.where}", ~select(table, options.where))
+    if not flow.remaining.any():
+        raise InputError(f"No patient is left ({flow}). Check --where.")
+    chosen = flow.remaining
+    stated = read_outcome(table.take(chosen), options)
+    for reason, patients in stated.exclusions.items():
+        flow.exclude(reason, flow.widen(patients, chosen))
+    if options.marker is not None:
+        marker = table.numbers(table.column(options.marker))
+        flow.exclude(f"{options.marker} missing", np.isnan(marker))
+
+    eligible, notes = typed[flow.remaining], [stated.note]
+    if not keep_variables and options.marker is None and isinstance(stated.outcome, TwoClasses):
+        allowed = max(5, len(eligible) // 10)
+        for name, gaps in eligible.isna().sum().items():
+            if gaps > allowed:
+                typed = typed.drop(columns=[name])
+                notes.append(
+                    f"Dropped variable {name!r}: it is missing in {gaps} of {len(eligible)} "
+                    f"patients, and at most {allowed} are allowed."
+                )
+    for name, column in typed.items():
+        flow.exclude(f"{name} missing", column.isna().to_numpy())
+
+    outcome = stated.outcome.take(flow.remaining[chosen])
+    check_usable(outcome, str(flow))
+    clinical = typed[flow.remaining].copy()
+    for name in clinical.select_dtypes("category"):
+        clinical[name] = clinical[name].cat.remove_unused_categories()
+        notes += _merged_spellings(table.column(str(name)))
+    steps = pd.DataFrame(flow.steps, columns=["step", "excluded", "remaining"])
+    return Selection(table.take(flow.remaining), eligible, clinical, outcome, steps, notes)
+
+
+def _typed_variables(table: Table, options: CohortOptions) -> pd.DataFrame:
+    names = options.variables or ()
+    positions = [table.position(name) for name in names]
+    roles = {"outcome": options.outcome, "time": options.time, "event": options.event}
+    taken = {table.position(name): role for role, name in roles.items() if name is not None}
+    if len(taken) < sum(name is not None for name in roles.values()):
+        raise InputError("--time and --event name the same column. They need one each.")
+    if options.marker is not None:
+        if role := taken.get(table.position(options.marker)):
+            raise InputError(f"{options.marker!r} is the {role} column. Name another --marker.")
+        taken[table.position(options.marker)] = "marker"
+    for name, position in zip(names, positions, strict=True):
+        if position in taken:
+            raise InputError(
+                f"{name!r} is the {taken[position]} column, so it cannot also be a clinical "
+                "variable. Remove it from --variables."
+            )
+        if positions.count(position) > 1:
+            raise InputError(f"{name!r} is named twice in --variables. Name it once.")
+    factors = {table.position(name) for name in options.factors}
+    columns = {
+        name: typed_column(table, name, position in factors)
+        for name, position in zip(names, positions, strict=True)
+    }
+    return pd.DataFrame(columns, index=table.frame.index)
+
+
+def _merged_spellings(column: pd.Series) -> list[str]:
+    levels = as_factor(column)
+    pairs = zip(column[levels.notna()].astype(str), levels.dropna(), strict=True)
+    merged = sorted({(a, b) for a, b in pairs if a.strip() != b and a.strip().lower() == b.lower()})
+    readings = ", ".join(f"{text!r} as {level!r}" for text, level in merged)
+    return [f"Column {column.name!r} was read: {readings}."] if merged else []
