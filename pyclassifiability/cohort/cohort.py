@@ -114,7 +114,7 @@ class Cohort:
         self.options = CohortOptions.of(**options)
         self.checksums: dict[str, str] = {}
         table = as_table(clinical)
-        check_stated(table, self.options)
+        _check_stated(table, self.options)
         values = None if expression is None else as_table(expression, "the expression table")
         self._table, self._assays = join(table, values, self.options)
         for leak in self._select(keep_variables=False):
@@ -187,7 +187,7 @@ class Cohort:
         return leaks
 
 
-def check_stated(clinical: Table, options: CohortOptions) -> None:
+def _check_stated(clinical: Table, options: CohortOptions) -> None:
     """Refuse options that leave the variables or the outcome open, or name unknown columns."""
     if options.variables is None:
         raise InputError(
@@ -195,6 +195,5 @@ def check_stated(clinical: Table, options: CohortOptions) -> None:
             f"prediction is made, or '' for none. {summary.list_columns(clinical)}"
         )
     options.check_outcome()
-    for name in (*options.variables, options.outcome, options.time, options.event, options.marker):
-        if name is not None:
-            clinical.position(name)
+    for name in options.columns():
+        clinical.position(name)

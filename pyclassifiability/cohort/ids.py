@@ -16,7 +16,7 @@ from pyclassifiability.errors import InputError
 INDEX = -1  # Stands for the frame's index among column positions.
 _SAMPLE_NAMES = ("sampleid", "sample", "geoaccession", "samplename", "sourcename", "id")
 _PATIENT_NAMES = (
-    *("patientid", "patient", "pid", "subjectid", "subject", "individual"),
+    *("patientid", "patient", "subjectid", "subject", "individual"),
     *("caseid", "participantid", "donorid", "bcrpatientbarcode"),
 )
 _TCGA_PATIENT = re.compile(r"TCGA[-._]\w\w[-._]\w{4}", re.IGNORECASE)
@@ -66,13 +66,12 @@ def is_row_counter(table: Table, position: int) -> bool:
 def id_candidates(table: Table, options: CohortOptions) -> list[int]:
     """The places that may hold the sample ids, likeliest first."""
     if options.id_column is not None:
-        is_index = table.frame.index.name == options.id_column
+        is_index = table.frame.index.name == options.id_column and table.rows is None
         return [INDEX if is_index else table.position(options.id_column)]
     keys = [name_key(name) for name in table.frame.columns]
     named = [keys.index(name) for name in (*_SAMPLE_NAMES, *_PATIENT_NAMES) if name in keys]
     index = [INDEX] if table.rows is None else []
-    in_use = (*(options.variables or ()), options.outcome, options.time, options.event)
-    used = {name_key(name) for name in (*in_use, options.marker) if name}
+    used = set(map(name_key, options.columns()))
     # Ages and the like could equal numeric ids by chance, so further on only text counts.
     unused = [
         j

@@ -26,7 +26,18 @@ from pyclassifiability.errors import InputError
 
 _HEADER = -2  # Stands for the column names among the places where ids can be.
 _NUMERIC_ANNOTATIONS = frozenset(
-    ("entrezgeneid", "entrezid", "entrez", "geneid", "length", "start", "end", "chr", "chromosome")
+    [
+        "entrezgeneid",
+        "entrezid",
+        "entrez",
+        "geneid",
+        "description",
+        "length",
+        "start",
+        "end",
+        "chr",
+        "chromosome",
+    ]
 )
 
 
@@ -53,8 +64,8 @@ class Assays:
         """A new matrix of these samples by genes, with NaN for gaps."""
         chosen = np.array([self.positions[sample] for sample in samples], dtype=np.int64)
         frame = self.table.frame
-        if all(dtype == np.float64 for dtype in set(frame.dtypes)):
-            whole = frame.to_numpy()
+        if all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in set(frame.dtypes)):
+            whole = frame.to_numpy(dtype=np.float64)
             matrix = np.ascontiguousarray((whole.T if self.by_column else whole)[chosen])
             self._refuse_infinite(matrix, chosen)
             return matrix
@@ -161,6 +172,9 @@ def _best_join(clinical: Table, expression: Table, options: CohortOptions) -> _J
             numbers = all(ids[i].isdigit() for i in pairs)
             # A few of many numbered rows are numbered genes rather than samples.
             if numbers and there != _HEADER and not options.samples_in and 2 * shared < len(others):
+                continue
+            # Rows counted from 0 against ids from 1 would match all but one, and all wrongly.
+            if is_row_counter(clinical, here) and shared < min(len(ids), len(others)):
                 continue
             if shared:
                 joins.append(_Join(here, there, pairs, shared / (len(ids) + len(others) - shared)))

@@ -72,6 +72,11 @@ class CohortOptions(
         """The options that differ from their defaults, as keyword arguments."""
         return dict(msgspec.to_builtins(self))
 
+    def columns(self) -> list[str]:
+        """The clinical columns that hold the variables, the marker and the outcome."""
+        names = (*(self.variables or ()), self.marker, self.outcome, self.time, self.event)
+        return [name for name in names if name is not None]
+
     def check_outcome(self) -> None:
         """Refuse an outcome that is stated twice, in part or not at all."""
         given = self.given()

@@ -1,28 +1,96 @@
 """Files in, a cohort out."""
 
-import hashlib
-import os
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 
+from pyclassifiability.cohort.cells import Mark, as_text
 from pyclassifiability.cohort.cohort import Cohort
-from pyclassifiability.cohort.spreadsheet import unescape
+from pyclassifiability.cohort.formats.cbioportal import join_samples
+from pyclassifiability.cohort.formats.source import File, Source
+from pyclassifiability.cohort.formats.tables import read_clinical, read_expression
+from pyclassifiability.cohort.ids import ids_at
+from pyclassifiability.cohort.options import CohortOptions
+from pyclassifiability.cohort.table import Table
 
-File = str | os.PathLike[str]
+Data = File | pd.DataFrame
+
+_MARKS: dict[str | None, Mark] = {"point": ".", "comma": ","}
 
 
-def read_cohort(expression: File | None, clinical: File, **options: Any) -> Cohort:
-    """Read a cohort from files. The options are those of `Cohort`."""
-    values = None if expression is None else pd.read_csv(expression, index_col=0)
-    cohort = Cohort(values, read_table(clinical), **options)
-    for role, path in {"expression": expression, "clinical": clinical}.items():
-        if path is not None:
-            cohort.checksums[role] = hashlib.sha256(Path(path).read_bytes()).hexdigest()
+def read_cohort(expression: Data | None, clinical: Data, **options: Any) -> Cohort:
+    """Read a cohort from files.
+
+    Parameters
+    ----------
+    expression, clinical : path or DataFrame
+        CSV or TSV (compressed too), Excel, Parquet, GCT, a GEO series matrix, cBioPortal's files,
+        SDRF, .rds or .RData. One file may be both. ``expression`` may be None.
+    sample_table : path, optional
+        cBioPortal's table of samples, to join to ``clinical``, its table of patients.
+    sheet, expression_sheet : str, optional
+        The worksheet, R object or assay to read, where a file holds several.
+    decimal : {"point", "comma"}, optional
+        The decimal mark, where a file leaves it open.
+    **options
+        The options of `Cohort`.
+    """
+    inputs = read_inputs(expression, clinical, CohortOptions.of(**options))
+    cohort = Cohort(inputs.expression, inputs.clinical, **options)
+    cohort.checksums = inputs.checksums()
     return cohort
 
 
 def read_table(path: File) -> pd.DataFrame:
-    """A small table, with every cell as text."""
-    return pd.read_csv(path, dtype=str, keep_default_na=False).map(unescape)
+    """A small table in any supported format, with every cell as text and none as missing."""
+    source = Source(path)
+    frame = read_clinical(source).frame
+    return frame if source.kind in ("text", "workbook") else frame.astype(object).map(as_text)
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The tables as read, before they are matched, and the files that they came from."""
+
+    expression: Table | None
+    clinical: Table
+    sources: dict[str, Source]
+
+    def checksums(self) -> dict[str, str]:
+        return {role: source.checksum() for role, source in self.sources.items()}
+
+
+def read_inputs(expression: Data | None, clinical: Data, options: CohortOptions) -> Inputs:
+    given = {"expression": expression, "clinical": clinical, "sample_table": options.sample_table}
+    sources = {
+        role: Source(data)
+        for role, data in given.items()
+        if data is not None and not isinstance(data, pd.DataFrame)
+    }
+    decimal = _MARKS.get(options.decimal)
+    values = None
+    if isinstance(expression, pd.DataFrame):
+        values = Table(expression, "the expression table")
+    elif expression is not None:
+        values = read_expression(sources["expression"], options.expression_sheet, decimal)
+    if isinstance(clinical, pd.DataFrame):
+        table = Table(clinical)
+    else:
+        table = read_clinical(sources["clinical"], options.sheet, values)
+    if options.sample_table is not None:
+        samples = read_clinical(sources["sample_table"])
+        table = join_samples(table, samples, options.patient_column, options.id_column)
+    table = replace(table, decimal=decimal or table.decimal)
+    return Inputs(values, _with_samples_in_rows(table, options.columns()), sources)
+
+
+def _with_samples_in_rows(table: Table, wanted: list[str]) -> Table:
+    """Turn a clinical table round if the columns that are asked for are its rows."""
+    if not wanted or table.frame.empty or any(map(table.matches, wanted)):
+        return table
+    frame = table.frame.iloc[:, 1:].set_axis(ids_at(table, 0)).T.rename_axis("sample")
+    turned = replace(table, frame=frame, rows=None)
+    if not all(map(turned.matches, wanted)):
+        return table
+    return turned.noting(f"{table.source} has its samples in columns, and was turned round.")

@@ -1,6 +1,6 @@
-"""Small pieces of messages."""
+"""Small pieces of messages and names."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 
 def listed(items: Iterable[object], limit: int = 6) -> str:
@@ -15,3 +15,12 @@ def listed(items: Iterable[object], limit: int = 6) -> str:
 def counted(count: int, noun: str) -> str:
     """'1 gene', '2 genes'."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def unused_name(name: str, taken: Container[str]) -> str:
+    """The name itself if it is free, or else 'name (2)', 'name (3)' and so on."""
+    free, number = name, 1
+    while free in taken:
+        number += 1
+        free = f"{name} ({number})"
+    return free

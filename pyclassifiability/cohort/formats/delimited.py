@@ -1,0 +1,91 @@
+"""Delimited text: its separator, and its rows."""
+
+import csv
+import itertools
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from pyclassifiability.cohort.formats.layout import Row, Sheet, find_table
+from pyclassifiability.errors import InputError
+
+_SEPARATORS = "\t;,| "  # The earlier wins a tie: commas can be decimal marks, spaces in any text.
+_SAMPLED_LINES = 50
+_SAMPLED_CHARACTERS = 2_000_000
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    spaced: bool = False  # Whether spaces after a separator are padding.
+
+
+def open_text(lines: Iterator[str], source: str, skipped: int = 0) -> tuple[Sheet, Dialect]:
+    """The table in these lines, of which ``skipped`` have been read already."""
+    head, size = [], 0
+    for line in lines:
+        head.append(line)
+        size += len(line)
+        if len(head) >= _SAMPLED_LINES or (size > _SAMPLED_CHARACTERS and len(head) > 3):
+            break
+    dialect = find_dialect(head)
+    rows = read_rows(itertools.chain(head, lines), dialect, source, skipped)
+    # Semicolons come from countries where 1.234 can be a thousand and more.
+    return find_table(rows, source, None if dialect.separator == ";" else "."), dialect
+
+
+def find_dialect(lines: list[str]) -> Dialect:
+    """The dialect that splits the most lines into the same number of cells.
+
+    `csv.Sniffer` is misled by title rows, decimal commas and R's short header.
+    """
+    lines = [line for line in lines if line.strip()]
+    lines = [line for line in lines if not line.startswith("#")] or lines
+    quoted = any('"' in line for line in lines)
+
+    def agreement(dialect: Dialect) -> int:
+        # Two unquoted words are more likely one cell than two.
+        least = 3 if dialect.separator == " " and not quoted else 2
+        widths = Counter(_width(line, dialect) for line in lines)
+        return max((count for width, count in widths.items() if width >= least), default=0)
+
+    def padded(separator: str) -> bool:
+        return separator == " " or any(f'"{separator} "' in line for line in lines[:5])
+
+    return max((Dialect(separator, padded(separator)) for separator in _SEPARATORS), key=agreement)
+
+
+def _width(line: str, dialect: Dialect) -> int:
+    try:
+        return len(next(_split([line], dialect)))
+    except csv.Error:
+        return 0
+
+
+def _split(lines: Iterable[str], dialect: Dialect) -> Iterator[list[str]]:
+    return csv.reader(
+        lines, delimiter=dialect.separator, skipinitialspace=dialect.spaced, strict=True
+    )
+
+
+def read_rows(
+    lines: Iterable[str], dialect: Dialect, source: str, skipped: int = 0
+) -> Iterator[Row]:
+    """Each row, with the number of the line on which it ends."""
+    number = finished = skipped
+
+    def counted() -> Iterator[str]:
+        nonlocal number
+        for line in lines:
+            number += 1
+            yield line.removesuffix("\x1a")  # DOS ends a file so.
+
+    try:
+        for cells in _split(counted(), dialect):
+            finished = number
+            yield Row(number, cells)
+    except csv.Error as error:
+        raise InputError(
+            f"{source}, row {finished + 1}: a cell cannot be read ({error}). Close its quotes, "
+            "and write any quote inside a quoted cell twice."
+        ) from None

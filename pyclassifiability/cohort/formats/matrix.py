@@ -1,0 +1,179 @@
+"""A large table of numbers with a few columns of text."""
+
+import itertools
+import re
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
+
+from pyclassifiability.arrays import Floats, Ints
+from pyclassifiability.cohort.cells import MISSING_WORDS, Mark, decimal_mark, is_missing, is_number
+from pyclassifiability.cohort.formats import limits
+from pyclassifiability.cohort.formats.delimited import Dialect
+from pyclassifiability.cohort.formats.layout import Row, Sheet
+from pyclassifiability.cohort.formats.source import Source
+from pyclassifiability.cohort.spreadsheet import unescape
+from pyclassifiability.cohort.table import Table
+
+_BATCH_CELLS = 500_000
+_PROBED_ROWS = 5
+_PADDED_ID = re.compile(r"0\d+")
+_MISSING = sorted({spell(w) for w in MISSING_WORDS for spell in (str, str.upper, str.title)})
+
+
+@dataclass(frozen=True)
+class _Columns:
+    """Which columns hold text and which numbers, judged from the first rows."""
+
+    text: list[int]
+    numeric: list[int]
+    decimal: Mark | None
+
+    @classmethod
+    def of(cls, sheet: Sheet, decimal: Mark | None) -> "_Columns":
+        rows = [row.cells for row in sheet.head if len(row.cells) >= len(sheet.names)]
+        text: list[int] = []
+        numeric: list[int] = []
+        for j, name in enumerate(sheet.names):
+            if name or any(cells[j].strip() for cells in rows):
+                is_text = not text or _is_text([cells[j] for cells in rows[:_PROBED_ROWS]])
+                (text if is_text else numeric).append(j)
+        # A few thousand cells settle the decimal mark; any that disagree are reported later.
+        sampled = (cells[j] for cells in rows for j in numeric[:100])
+        return cls(text, numeric, decimal or decimal_mark(sampled, sheet.usual_decimal))
+
+
+def _is_text(cells: list[str]) -> bool:
+    first = next((cell for cell in cells if not is_missing(cell)), "0")
+    return not is_number(first) or any(map(_PADDED_ID.fullmatch, cells))
+
+
+def read_text_matrix(source: Source, sheet: Sheet, dialect: Dialect, decimal: Mark | None) -> Table:
+    """Read with Arrow. What it cannot take is read row by row, which also names a bad cell."""
+    if sheet.head:
+        row_bytes = np.mean([len("_".join(row.cells)) + 1 for row in sheet.head])
+        # The first rows can be shorter than the rest, so only a clear excess is refused here.
+        limits.check_shape(source.name, int(source.size / row_bytes / 2), len(sheet.names))
+    columns = _Columns.of(sheet, decimal)
+    table = _parse_with_arrow(source, sheet, dialect, columns)
+    if table is None:
+        return read_matrix(sheet, decimal)
+    limits.check_shape(source.name, table.num_rows, table.num_columns)
+    texts = {j: table[str(j)].to_pylist() for j in columns.text}
+    rows = np.arange(table.num_rows) + sheet.header.number + 1
+    values = np.empty((len(columns.numeric), table.num_rows)).T
+    batches = table.select([str(j) for j in columns.numeric]).to_batches()
+    del table
+    end = len(values)
+    while batches:  # Each batch is freed once copied.
+        batch = batches.pop()
+        values[end - len(batch) : end] = batch.to_tensor(null_to_nan=True, row_major=False)
+        end -= len(batch)
+    pa.default_memory_pool().release_unused()
+    unnamed = [i for i, name in enumerate(texts[columns.text[0]]) if not name.strip()]
+    if blank := [i for i in unnamed if np.isnan(values[i]).all()]:
+        values, rows = np.delete(values, blank, axis=0), np.delete(rows, blank)
+        texts = {j: np.delete(np.array(text, object), blank).tolist() for j, text in texts.items()}
+    if sheet.names[columns.text[0]] in texts[columns.text[0]]:
+        return read_matrix(sheet, decimal)  # A repeated header of numeric ids looks like data.
+    return _assemble(sheet, columns, values, texts, rows)
+
+
+def _parse_with_arrow(
+    source: Source, sheet: Sheet, dialect: Dialect, columns: _Columns
+) -> pa.Table | None:
+    if columns.decimal is None or not columns.numeric or source.compression == "xz":
+        return None
+    if dialect.spaced and dialect.separator != " ":
+        return None
+    with closing(source.lines()) as lines:
+        preamble = sum(len(line.encode()) for line in itertools.islice(lines, sheet.header.number))
+    types = {str(j): pa.string() for j in columns.text}
+    types |= {str(j): pa.float64() for j in columns.numeric}
+    options = {
+        "read_options": arrow_csv.ReadOptions(
+            column_names=[str(j) for j in range(len(sheet.names))],
+            # Each column of each block has a fixed cost, so a block needs many rows.
+            block_size=int(np.clip(len(sheet.names) * 4096, 1 << 20, 1 << 25)),
+        ),
+        "parse_options": arrow_csv.ParseOptions(
+            delimiter=dialect.separator,
+            ignore_empty_lines=False,
+            invalid_row_handler=lambda row: "skip" if row.text.startswith("!series") else "error",
+        ),
+        "convert_options": arrow_csv.ConvertOptions(
+            column_types=types,
+            include_columns=list(types),
+            null_values=_MISSING,
+            decimal_point=columns.decimal,
+        ),
+    }
+    with source.reading(), pa.input_stream(source.path, compression=source.compression) as raw:
+        stream = pa.transcoding_input_stream(raw, source.encoding, "utf-8")
+        stream.read(preamble)
+        try:
+            return arrow_csv.read_csv(stream, **options)
+        except pa.ArrowInvalid:
+            return None
+
+
+def read_matrix(sheet: Sheet, decimal: Mark | None) -> Table:
+    """Read row by row. A column with any cell that is not a plain number keeps that cell's text."""
+    columns = _Columns.of(sheet, decimal)
+    texts: dict[int, list[str]] = {j: [] for j in columns.text}
+    odd: dict[int, dict[int, str]] = {}
+    blocks, numbers = [np.empty((0, len(columns.numeric)))], list[int]()
+    for batch in _batches(sheet):
+        cells = [row.cells[j] for row in batch for j in columns.numeric]
+        values, unread = _plain_numbers(cells, columns.decimal)
+        for position in unread.tolist():
+            i, k = divmod(position, len(columns.numeric))
+            odd.setdefault(k, {})[len(numbers) + i] = cells[position]
+        blocks.append(values.reshape(len(batch), len(columns.numeric)))
+        numbers += [row.number for row in batch]
+        for j in columns.text:
+            texts[j] += [row.cells[j] for row in batch]
+    values = np.concatenate(blocks)
+    blocks.clear()
+    for k, cells_by_row in odd.items():
+        # Written so that each number reads back the same with either decimal mark.
+        plain = (f"{x:.17e}".replace(".", columns.decimal or ".") for x in values[:, k].tolist())
+        texts[columns.numeric[k]] = [cells_by_row.get(i, text) for i, text in enumerate(plain)]
+    kept = [k for k in range(len(columns.numeric)) if k not in odd]
+    columns = _Columns(sorted(texts), [columns.numeric[k] for k in kept], columns.decimal)
+    return _assemble(sheet, columns, values[:, kept] if odd else values, texts, np.array(numbers))
+
+
+def _batches(sheet: Sheet) -> Iterator[list[Row]]:
+    body = sheet.body()
+    while batch := list(itertools.islice(body, _BATCH_CELLS // len(sheet.names) + 1)):
+        yield batch
+
+
+def _plain_numbers(cells: list[str], decimal: Mark | None) -> tuple[Floats, Ints]:
+    """The cells as numbers, and the positions of those that are neither plain nor missing."""
+    texts = pc.utf8_trim_whitespace(pa.array(cells, pa.string()))
+    digits = rf"(\d+[{decimal}]?\d*|[{decimal}]\d+)" if decimal else r"\d+"
+    plain = pc.match_substring_regex(texts, rf"^[+-]?{digits}([eE][+-]?\d+)?$")
+    missing = pc.is_in(pc.utf8_lower(texts), pa.array(MISSING_WORDS, pa.string()))
+    values = pc.if_else(plain, pc.replace_substring(texts, ",", "."), "nan").cast(pa.float64())
+    read = pc.or_(plain, missing).to_numpy(zero_copy_only=False)
+    return values.to_numpy(), np.flatnonzero(~read)
+
+
+def _assemble(
+    sheet: Sheet, columns: _Columns, values: Floats, texts: dict[int, list[str]], rows: Ints
+) -> Table:
+    labels = {j: [unescape(text) for text in cells] for j, cells in texts.items()}
+    numbers = pd.DataFrame(values, columns=columns.numeric, copy=False)
+    frame = pd.concat([pd.DataFrame(labels, dtype=object), numbers], axis="columns")
+    if not frame.columns.is_monotonic_increasing:
+        frame = frame.sort_index(axis="columns")
+    frame.columns = pd.Index([sheet.names[int(j)] for j in frame.columns], dtype=object)
+    return Table(frame, sheet.source, rows, columns.decimal, tuple(sheet.notes))
