@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pyclassifiability.arrays import Floats, Ints
+from pyclassifiability.cohort.outcomes import EVENT
 from pyclassifiability.errors import InputError
 from pyclassifiability.measures.estimate import (
     Estimate,
@@ -15,7 +16,6 @@ from pyclassifiability.measures.estimate import (
     value_and_error,
 )
 from pyclassifiability.measures.sample import Sample, blocks, checked_sample
-from pyclassifiability.models.risk.life_table import EVENT
 
 # Predicted survival of patients (row numbers) at the sample's distinct times (their positions).
 # The two arguments broadcast.

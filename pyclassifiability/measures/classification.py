@@ -83,7 +83,7 @@ def check_thresholds(thresholds: ArrayLike, name: str) -> None:
     """Refuse risks that are not rising and strictly between 0 and 1."""
     if not np.all(np.diff(np.r_[0, np.asarray(thresholds), 1]) > 0):
         raise InputError(
-            f"{name} must be above 0 and below 1 (0.2 for 20%), and several must be in rising order."
+            f"{name} must be above 0 and below 1 (0.2 for 20%), and several must rise."
         )
 
 

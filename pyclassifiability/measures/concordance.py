@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pyclassifiability.arrays import Floats, Ints
+from pyclassifiability.cohort.outcomes import CENSORED, COMPETING, EVENT
 from pyclassifiability.errors import InputError
-from pyclassifiability.measures.slope import slope_of
 from pyclassifiability.measures.estimate import Estimate, ratio, share_interval, value_and_error
 from pyclassifiability.measures.roc import auc
 from pyclassifiability.measures.sample import Sample, blocks, checked_sample
-from pyclassifiability.models.risk.life_table import CENSORED, COMPETING, EVENT
+from pyclassifiability.measures.slope import slope_of
 
 
 def c_index(
@@ -132,7 +132,8 @@ def cpe_of(sample: Sample, predictor: Floats, slopes: Floats) -> Floats:
         excess += (weights[block] * (lean @ weights[rows])).sum(axis=0)
         pairs += (weights[block] * (weights[rows].sum(axis=0) - weights[block])).sum(axis=0)
         gradient += np.vdot(distance, 0.25 - lean**2)
-    return 0.5 + ratio(excess, pairs) + ratio(gradient, pairs[0]) * (slopes - slopes[0])
+    drift: Floats = ratio(gradient, pairs[0]) * (slopes - slopes[0])
+    return 0.5 + ratio(excess, pairs) + drift
 
 
 def _blocks_of_pairs(sample: Sample) -> Iterator[tuple[Ints, Ints]]:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pyclassifiability.arrays import Floats
+from pyclassifiability.cohort.outcomes import EVENT
 from pyclassifiability.measures.estimate import (
     Estimate,
     normal_interval,
@@ -14,7 +15,6 @@ from pyclassifiability.measures.estimate import (
     value_and_error,
 )
 from pyclassifiability.measures.sample import Sample, checked_sample
-from pyclassifiability.models.risk.life_table import EVENT
 
 
 @dataclass(frozen=True)

@@ -13,15 +13,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pyclassifiability.arrays import Floats, Ints
+from pyclassifiability.cohort.outcomes import CENSORED, COMPETING, EVENT
 from pyclassifiability.errors import InputError
 from pyclassifiability.measures.estimate import ratio
-from pyclassifiability.models.risk.life_table import (
-    CENSORED,
-    COMPETING,
-    EVENT,
-    LifeTable,
-    just_before,
-)
+from pyclassifiability.models.risk.life_table import LifeTable, just_before
 
 BOOTSTRAP_DRAWS = 200
 _BLOCK_CELLS = 1 << 20

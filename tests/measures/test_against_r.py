@@ -164,7 +164,8 @@ def test_reference_values_on_pbc():
     r = live_r(
         """
         fitted <- function(name, terms, data, ties) {
-          fit <- coxph(reformulate(terms, "Surv(time, status == 2)"), data, ties = ties, model = TRUE)
+          formula <- reformulate(terms, "Surv(time, status == 2)")
+          fit <- coxph(formula, data, ties = ties, model = TRUE)
           emit_table(name, data.frame(time = data$time, died = data$status == 2, lp = predict(fit)))
           fit
         }

@@ -6,8 +6,6 @@ import numpy as np
 
 from pyclassifiability.arrays import Floats, Ints
 
-CENSORED, EVENT, COMPETING = 0, 1, 2
-
 
 class LifeTable:
     """What happened at each distinct time. Arrays are times x weightings."""
@@ -59,7 +57,7 @@ def sum_from_end(values: Floats) -> Floats:
 
 def _product_limit(leaving: Floats, at_risk: Floats) -> Floats:
     share = np.divide(leaving, at_risk, out=np.zeros_like(leaving), where=leaving > 0)
-    return np.cumprod(np.maximum(1 - share, 0), axis=0)
+    return np.asarray(np.cumprod(np.maximum(1 - share, 0), axis=0))
 
 
 def efron_fractions(event_times: Floats) -> Floats:

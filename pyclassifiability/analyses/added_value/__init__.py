@@ -1,0 +1,1 @@
+"""Does a marker add to the clinical model?"""

@@ -1,0 +1,195 @@
+"""Does the marker improve on the clinical model? (Sylvester 2008)"""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pyclassifiability.analyses.added_value import estimates, model_tables, problems, schemes
+from pyclassifiability.analyses.added_value.options import DEFAULT_REPEATS, Options, Validation
+from pyclassifiability.analyses.added_value.repeat import Plan, Repeat, predicted, risks, run_repeat
+from pyclassifiability.analyses.added_value.result import AddedValue
+from pyclassifiability.analyses.added_value.risk_groups import risk_group_tables
+from pyclassifiability.analyses.added_value.scoring import Grid, score
+from pyclassifiability.analyses.added_value.study import risk_study
+from pyclassifiability.analyses.added_value.tables import patient_risks, performance_tables
+from pyclassifiability.analyses.added_value.verdict import judge
+from pyclassifiability.analyses.genes import gene_tables
+from pyclassifiability.analyses.result import run_record
+from pyclassifiability.cohort.cohort import Cohort
+from pyclassifiability.errors import InputError
+from pyclassifiability.measures.resampled import mean_of_defined
+from pyclassifiability.models.risk.fitting import RiskFit, UnfittableError
+from pyclassifiability.models.risk.follow_up import FollowUp
+from pyclassifiability.models.risk.gene_score import default_gene_count
+from pyclassifiability.models.risk.nomogram import nomogram_scales
+from pyclassifiability.resampling.workers import Execution, Workers
+from r_bridge.session import versions
+
+
+def added_value(
+    cohort: Cohort,
+    *,
+    horizon: float | None = None,
+    validation: Validation = "cv",
+    repeats: int | None = None,
+    k: int = 5,
+    test_share: float = 1 / 3,
+    n_genes: int | None = None,
+    gene_counts: Sequence[int] = (),
+    log: Sequence[str] = (),
+    log1p: Sequence[str] = (),
+    splines: Sequence[str] = (),
+    cutoff: float | None = None,
+    categories: Sequence[float] = (),
+    seed: int = 1,
+    jobs: int | None = None,
+    client: Any = None,
+    checkpoint: str | PathLike[str] | None = None,
+) -> AddedValue:
+    """Test whether a marker improves on the clinical model's predictions.
+
+    The marker is the cohort's ``marker`` column, or else a score built from its genes and
+    pre-validated. Four models (no covariates, clinical, marker, both) are fitted to the patients
+    with complete data. Every resample repeats everything, gene selection included.
+
+    Parameters
+    ----------
+    cohort
+        With two classes, a time to event, or competing risks.
+    horizon
+        The time at which risks are judged, in the unit of the times. Not for two classes.
+    validation
+        Repeated cross-validation, one split, or the bootstrap. The bootstrap is Harrell's
+        optimism correction for a marker column, and scores out-of-bag patients for a gene score.
+    repeats, k, test_share
+        Repeats of cross-validation (20) or bootstrap samples (200); folds in each repeat of
+        cross-validation; and the share of patients that a split holds out.
+    n_genes
+        Genes in the score: by default 1,000 for two classes, otherwise 100.
+    gene_counts
+        Numbers of genes at which to show the score's accuracy. This never picks the model.
+    log, log1p, splines
+        Variables, or the marker column, to enter as log(x), log(1 + x) or ``ns(x, df = 3)``.
+    cutoff
+        The risk from which a patient is called positive: by default 0.5 for two classes, and 0.2
+        at a horizon.
+    categories
+        The risks at which each higher category of the NRI starts; by default the cut-off.
+    seed
+        Decides every resample.
+    jobs, client, checkpoint
+        Where work runs and is kept: local processes, a Dask client, a file to resume from.
+        None changes the result.
+    """
+    cohort = cohort.complete_cases()
+    kind = FollowUp.of(cohort.outcome).kind
+    if cutoff is None:
+        cutoff = 0.5 if kind == "two classes" else 0.2
+    options = Options(
+        horizon=None if horizon is None else float(horizon),
+        validation=validation,
+        repeats=DEFAULT_REPEATS.get(validation, 1) if repeats is None else repeats,
+        k=k,
+        test_share=test_share,
+        n_genes=default_gene_count(kind) if n_genes is None else n_genes,
+        gene_counts=tuple(gene_counts),
+        log=_names(log),
+        log1p=_names(log1p),
+        splines=_names(splines),
+        cutoff=float(cutoff),
+        categories=tuple(map(float, categories)) or (float(cutoff),),
+        seed=seed,
+    )
+    execution, study = Execution(jobs, client, checkpoint), risk_study(cohort, options)
+    try:
+        final = study.fit(np.arange(len(cohort)), seed, with_errors=True)
+    except UnfittableError as error:
+        raise InputError(f"The models cannot be fitted: {error}. Name fewer variables.") from error
+    plan = Plan(study, options, Grid.of(study.outcome, study.horizon))
+    with Workers(plan, execution, options) as workers:
+        done = list(workers.map(run_repeat, range(1, options.repeats + 1), "resamples"))
+    return _result(cohort, plan, final, done)
+
+
+def _names(names: Iterable[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
+def _result(cohort: Cohort, plan: Plan, final: RiskFit, repeats: list[Repeat]) -> AddedValue:
+    study, model, outcome = plan.study, final.model, plan.study.outcome
+    failures = _failures(repeats)
+    everyone = predicted(study, model, np.arange(len(cohort)))
+    apparent = score([everyone], outcome, np.ones((len(cohort), 1)), plan.grid)
+    if plan.options.validation == "split" and repeats[0].scores is not None:
+        validated = estimates.of_one_model(repeats[0].scores, apparent)
+    else:
+        validated = estimates.of_repeats(repeats, apparent)
+    held_out = mean_of_defined(np.array([repeat.risks for repeat in repeats]))
+    marker = final.inputs[:, -1]
+    tables: dict[str, Any] = {
+        **performance_tables(validated, model, outcome, plan.grid),
+        **risk_group_tables(cohort.risk_groups, marker, model.high_above, outcome, model.horizon),
+        "patient_risks": patient_risks(cohort.samples, risks(everyone), held_out),
+        "coefficients": model_tables.coefficient_table(final),
+        "nomogram": nomogram_scales(model)
+        if model.regressions["combined"].coefficients.any()
+        else None,
+        "failed_resamples": failures,
+        "problems": _problems(final, repeats),
+    }
+    tables["proportional_hazards"], notes = model_tables.proportional_hazards_table(final, outcome)
+    if study.scorer is not None:
+        selections = (genes for repeat in repeats for genes in repeat.genes)
+        counts, seed = plan.options.gene_counts, plan.options.seed
+        genes = gene_tables(cohort.genes, study.scorer, selections, counts, seed)
+        tables, notes = tables | genes.by_name(), [*notes, *genes.notes]
+    return AddedValue(
+        cohort=cohort,
+        run=run_record(AddedValue.analysis, cohort, asdict(plan.options), versions()),
+        model=model,
+        verdict=judge(tables["measures"], model, outcome),
+        scheme=schemes.describe(study, plan.options),
+        notes=(*_fitting_notes(failures, tables["problems"], plan.options), *notes),
+        **tables,
+    )
+
+
+def _failures(repeats: list[Repeat]) -> pd.DataFrame:
+    rows = [(k, *failure) for k, repeat in enumerate(repeats, 1) for failure in repeat.failures]
+    if all(repeat.scores is None for repeat in repeats):
+        raise InputError(
+            f"No resample could be used: {rows[0][-1]}. Try cross-validation, fewer variables or "
+            "another horizon."
+        )
+    return pd.DataFrame(rows, columns=["repeat", "fold", "reason"])
+
+
+def _problems(final: RiskFit, repeats: list[Repeat]) -> pd.DataFrame:
+    in_final = problems.problems_of(final, final.inputs)
+    counts = sum((repeat.problems for repeat in repeats), Counter[tuple[str, str]]())
+    fits = sum(repeat.fits for repeat in repeats)
+    rows = [
+        (*key, key in in_final, counts[key], counts[key] / fits, problems.meaning(key[1]))
+        for key in sorted({*in_final, *counts})
+    ]
+    columns = ["model", "problem", "in_final_model", "resamples", "share", "meaning"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def _fitting_notes(failures: pd.DataFrame, found: pd.DataFrame, options: Options) -> list[str]:
+    notes = []
+    if len(failures):
+        planned = options.repeats * (options.k if options.validation == "cv" else 1)
+        notes.append(
+            f"{len(failures)} of {planned} resamples could not be used, most often because "
+            f"{failures['reason'].mode()[0]}. The estimates rest on the others."
+        )
+    for row in found[found["model"] == "combined"].to_dict("records"):
+        where = "the final model and " * row["in_final_model"] + f"{row['share']:.0%} of resamples"
+        notes.append(f"{row['problem'].capitalize()}, in {where}. {row['meaning']}")
+    return notes

@@ -1,0 +1,95 @@
+"""The marker inside each level of an existing risk grouping."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pyclassifiability.analyses.added_value.model_tables import wald
+from pyclassifiability.arrays import Bools, Floats, Ints
+from pyclassifiability.cohort.outcomes import EVENT
+from pyclassifiability.measures.estimate import share_interval, value_and_error
+from pyclassifiability.measures.sample import bootstrap_weights
+from pyclassifiability.models.risk.fitting import regress
+from pyclassifiability.models.risk.follow_up import FollowUp, OutcomeKind
+from pyclassifiability.models.risk.life_table import LifeTable
+from r_bridge import survival
+
+_TESTS: dict[OutcomeKind, str] = {
+    "two classes": "Mantel-Haenszel",
+    "time to event": "stratified log-rank",
+    "competing risks": "stratified Gray",
+}
+
+
+def risk_group_tables(
+    groups: pd.Series | None, marker: Floats, split: float, outcome: FollowUp, horizon: float | None
+) -> dict[str, pd.DataFrame | None]:
+    """The result's three tables, by name. Patients with no group are left out of these alone."""
+    if groups is None or groups.isna().all():
+        return {"risk_groups": None, "risk_group_test": None, "risk_group_curves": None}
+    codes, high = groups.cat.codes.to_numpy().astype(np.int64), marker > split
+    rows, curves = [], []
+    for code in np.unique(codes[codes >= 0]):
+        name, members = str(groups.cat.categories[code]), np.flatnonzero(codes == code)
+        effect = _effect(high[members], outcome.take(members))
+        for side, chosen in ("low", members[~high[members]]), ("high", members[high[members]]):
+            if chosen.size:
+                own, label = outcome.take(chosen), {"group": name, "marker": side}
+                rows.append(label | _observed(own, horizon) | (effect if side == "high" else {}))
+                if own.time is not None:
+                    curves.append(pd.DataFrame(label | _curve(own.time, own)))
+    known = np.flatnonzero(codes >= 0)
+    test = {"test": _TESTS[outcome.kind], **_test(high[known], codes[known], outcome.take(known))}
+    test |= {"high_above": split, "patients": len(known), "without_group": len(codes) - len(known)}
+    counts = ["group", "marker", "patients", "events", "risk", "risk_lower", "risk_upper"]
+    return {
+        "risk_groups": pd.DataFrame(rows, columns=[*counts, *wald(np.nan, np.nan)]),
+        "risk_group_test": pd.DataFrame([test]),
+        "risk_group_curves": pd.concat(curves, ignore_index=True) if curves else None,
+    }
+
+
+def _effect(high: Bools, outcome: FollowUp) -> dict[str, float]:
+    """High against low; nothing where there is no finite estimate."""
+    event = outcome.status == EVENT
+    if not (event[high].any() and event[~high].any()):
+        return {}
+    fit = regress(high[:, None].astype(np.float64), outcome, with_errors=True)
+    return {} if fit.infinite else wald(fit.coefficients[0], fit.errors[0])
+
+
+def _observed(outcome: FollowUp, horizon: float | None) -> dict[str, Any]:
+    event = outcome.status == EVENT
+    risk, error = float(event.mean()), 0.0
+    if outcome.time is not None and horizon is not None:
+        table = LifeTable(outcome.time, outcome.status, bootstrap_weights(len(outcome)))
+        risk, error = value_and_error(table.at(table.incidence, horizon, start=0))
+        if horizon > table.times[-1] and table.event_free[-1, 0] > 1e-12:
+            risk = np.nan  # Nobody here was followed that long.
+    estimate = share_interval(risk, error, len(outcome))
+    counts = {"patients": len(outcome), "events": int(event.sum())}
+    return counts | {"risk": risk, "risk_lower": estimate.lower, "risk_upper": estimate.upper}
+
+
+def _curve(time: Floats, outcome: FollowUp) -> dict[str, Any]:
+    table = LifeTable(time, outcome.status)
+    return {
+        "time": np.r_[0, table.times],
+        "risk": np.r_[0, table.incidence[:, 0]],
+        "at_risk": np.r_[len(outcome), table.at_risk[:, 0]].astype(int),
+        "events": np.r_[0, table.events[:, 0]].astype(int),
+        "censored": np.r_[0, table.censored[:, 0]].astype(int),
+    }
+
+
+def _test(high: Bools, codes: Ints, outcome: FollowUp) -> dict[str, float]:
+    """No test where no group holds an event and both sides of the marker."""
+    informative = (
+        np.ptp(high[codes == code].astype(int)) > 0
+        for code in np.unique(codes[outcome.status == EVENT])
+    )
+    if not any(informative):
+        return {"chi_squared": np.nan, "p_value": np.nan}
+    test = survival.stratified_test(high, codes, outcome.status, outcome.time)
+    return {"chi_squared": test.statistic[0], "p_value": test.p[0]}

@@ -1,0 +1,167 @@
+"""Every measure and curve of the four models, on one set of predictions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pyclassifiability.arrays import Floats, Ints
+from pyclassifiability.cohort.outcomes import EVENT
+from pyclassifiability.measures import accuracy, calibration, classification, reclassification, roc
+from pyclassifiability.measures.concordance import Pairs, cpe_of
+from pyclassifiability.measures.estimate import ratio
+from pyclassifiability.measures.sample import Sample
+from pyclassifiability.measures.slope import slope_of
+from pyclassifiability.models.risk.follow_up import FollowUp
+from pyclassifiability.models.risk.model import RISK_MODELS, ModelName, RiskModel
+
+FALSE_POSITIVE_RATES = np.arange(101) / 100
+THRESHOLDS = np.arange(1, 100) / 100
+_AUC_TIMES = 10
+
+# For each measure or curve, and model: an array whose last axis runs over the sample's weightings.
+# A curve that gets no interval has only the first weighting.
+Scores = dict[tuple[str, str], Floats]
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Where curves are read: the same in every resample, so that they can be averaged."""
+
+    times: Floats
+    calibration_groups: int
+
+    @classmethod
+    def of(cls, outcome: FollowUp, horizon: float | None) -> "Grid":
+        cases, times = outcome.status == EVENT, np.empty(0)
+        if outcome.time is not None and horizon is not None:
+            cases &= outcome.time <= horizon
+            shares = np.arange(1, _AUC_TIMES) / _AUC_TIMES
+            times = np.union1d(np.quantile(outcome.time[cases], shares, method="lower"), horizon)
+        return cls(times, int(np.clip(min(cases.sum(), (~cases).sum()) // 10, 3, 10)))
+
+
+@dataclass(frozen=True)
+class Predicted:
+    """Some of a cohort's rows, with their inputs to one fitted model."""
+
+    model: RiskModel
+    rows: Ints
+    inputs: Floats
+
+
+def score(parts: Sequence[Predicted], outcome: FollowUp, weights: Floats, grid: Grid) -> Scores:
+    """Scores of all parts together, with patients compared in pairs only within a part."""
+    settings = parts[0].model
+    rows = np.concatenate([part.rows for part in parts])
+    folds = np.repeat(np.arange(len(parts)), [len(part.rows) for part in parts])
+    scored = outcome.take(rows)
+    sample = Sample(scored.status, scored.time, settings.horizon, weights[rows], folds)
+    predictions = {name: _Predictions(parts, name) for name in RISK_MODELS}
+    scores: Scores = {}
+    for name, own in predictions.items():
+        measures = _at_the_horizon(sample, own, settings) | _curves(sample, own)
+        if name != "baseline":
+            measures |= _calibration(sample, own, grid)
+        if settings.outcome == "two classes":
+            measures["c_index"] = measures["auc"]
+            measures["inaccuracy"] = accuracy.absolute_error_of(sample, own.risk)
+        elif settings.outcome == "competing risks":
+            measures["c_index"] = Pairs(sample, own.predictor, sample.horizon).wolbers()
+        else:
+            measures |= _over_follow_up(sample, own, measures.get("calibration_slope"))
+        scores |= {(measure, name): values for measure, values in measures.items()}
+
+    if sample.timed:
+        predictors = np.array([own.predictor for own in predictions.values()])
+        over_time = roc.auc_over_time_of(sample, predictors, grid.times)
+        integrated = roc.integrated_auc_of(sample, over_time, grid.times)
+        for name, curve, summary in zip(RISK_MODELS, over_time, integrated, strict=True):
+            scores["auc_over_time", name], scores["integrated_auc", name] = curve, summary
+    if ("inaccuracy", "baseline") in scores:
+        for name in RISK_MODELS:
+            unexplained = ratio(scores["inaccuracy", name], scores["inaccuracy", "baseline"])
+            scores["explained_variation", name] = 1 - unexplained
+    scores["decision_curve", "treat all"] = _decision_curve(sample, np.ones(len(sample)))
+    old, new = predictions["clinical"].risk, predictions["combined"].risk
+    return scores | _gains(scores) | _reclassification(sample, old, new, settings.categories)
+
+
+class _Predictions:
+    """One of the four models, across parts."""
+
+    def __init__(self, parts: Sequence[Predicted], name: ModelName) -> None:
+        horizon = parts[0].model.horizon
+        self.regressions = [part.model.regressions[name] for part in parts]
+        each = [(r, r.predictor(p.inputs)) for r, p in zip(self.regressions, parts, strict=True)]
+        self.predictor = np.concatenate([predictor for _, predictor in each])
+        self.risk = np.concatenate([r.risk(predictor, horizon) for r, predictor in each])
+        self.linked = np.concatenate([r.linked_risk(predictor, horizon) for r, predictor in each])
+
+
+def _at_the_horizon(sample: Sample, own: _Predictions, settings: RiskModel) -> dict[str, Floats]:
+    risk, cutoff = own.risk, settings.cutoff
+    return {
+        "auc": roc.Ranking(sample, own.predictor).auc(sample.cases, sample.controls),
+        "brier": accuracy.brier_of(sample, risk),
+        "sensitivity": classification.sensitivity_of(sample, risk, cutoff),
+        "specificity": classification.specificity_of(sample, risk, cutoff),
+        "error": classification.error_of(sample, risk, cutoff),
+        "net_benefit": classification.net_benefit_of(sample, risk, np.array([cutoff]))[0],
+        "observed_expected": calibration.observed_expected_of(sample, risk),
+    }
+
+
+def _curves(sample: Sample, own: _Predictions) -> dict[str, Floats]:
+    return {
+        "roc": roc.mean_roc_of(sample, own.predictor, FALSE_POSITIVE_RATES)[:, None],
+        "decision_curve": _decision_curve(sample, own.risk),
+    }
+
+
+def _decision_curve(sample: Sample, risk: Floats) -> Floats:
+    return classification.net_benefit_of(sample, risk, THRESHOLDS)[:, :1].copy()
+
+
+def _calibration(sample: Sample, own: _Predictions, grid: Grid) -> dict[str, Floats]:
+    predicted, observed = calibration.calibration_of(sample, own.risk, grid.calibration_groups)
+    return {
+        "calibration_slope": slope_of(sample, own.linked),
+        "predicted": predicted[:, :1].copy(),
+        "observed": observed.copy(),
+    }
+
+
+def _over_follow_up(sample: Sample, own: _Predictions, slopes: Floats | None) -> dict[str, Floats]:
+    hazards = np.array([regression.hazard_at(sample.table.times) for regression in own.regressions])
+    relative = np.exp(own.predictor)
+
+    def survival(rows: Ints, at: Ints) -> Floats:
+        return np.asarray(np.exp(-hazards[sample.folds[rows], at] * relative[rows]))
+
+    pairs = Pairs(sample, own.predictor)
+    no_slope = np.full(len(sample.total), np.nan)
+    return {
+        "c_index": pairs.harrell(),
+        "uno_c": pairs.uno(),
+        "cpe": cpe_of(sample, own.predictor, no_slope if slopes is None else slopes),
+        "inaccuracy": accuracy.schemper_henderson_of(sample, survival),
+    }
+
+
+def _gains(scores: Scores) -> Scores:
+    return {
+        (measure, "gain"): values - scores[measure, "clinical"]
+        for (measure, model), values in scores.items()
+        if model == "combined" and (values.ndim == 1 or measure == "auc_over_time")
+    }
+
+
+def _reclassification(sample: Sample, old: Floats, new: Floats, limits: Sequence[float]) -> Scores:
+    table = reclassification.reclassification_of(sample, old, new, limits)
+    return {
+        ("nri", "gain"): reclassification.nri_of(sample, old, new, limits),
+        ("nri_category_free", "gain"): reclassification.nri_of(sample, old, new, None),
+        ("idi", "gain"): reclassification.idi_of(sample, old, new),
+        ("reclassification", "gain"): table[..., None],
+    }

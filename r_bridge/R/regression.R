@@ -1,0 +1,77 @@
+# Logistic, Cox and Fine-Gray models on a design matrix, each reported in the same form.
+# An aliased column's coefficient is NA.
+
+logistic_risk <- function(x, status) {
+  fit <- timed(glm.fit(cbind(1, x), status, family = logit_family))
+  kept <- seq_len(fit$rank)
+  errors <- rep(NA_real_, ncol(x) + 1)
+  errors[fit$qr$pivot[kept]] <- sqrt(diag(chol2inv(fit$qr$qr[kept, kept, drop = FALSE])))
+  list(
+    coefficients = fit$coefficients[-1], errors = errors[-1],
+    intercept = fit$coefficients[1], infinite = separated(fit)
+  )
+}
+
+# What coxph() itself calls, without the cost of a formula.
+cox_risk <- function(x, status, time) {
+  y <- survival::Surv(time, status)
+  control <- survival::coxph.control()
+  infinite <- FALSE
+  fit <- withCallingHandlers(
+    timed(survival::coxph.fit(x, y, NULL, NULL, NULL, control, NULL, "efron", NULL, resid = FALSE)),
+    # Its only warnings are of a coefficient that does not converge.
+    warning = function(condition) {
+      infinite <<- TRUE
+      invokeRestart("muffleWarning")
+    }
+  )
+  predictor <- drop(x %*% replace(fit$coefficients, is.na(fit$coefficients), 0))
+  list(
+    coefficients = fit$coefficients, errors = sqrt(diag(fit$var)), intercept = -mean(predictor),
+    hazard = efron_hazard(exp(predictor - mean(predictor)), status, time), infinite = infinite
+  )
+}
+
+# The cumulative hazard at each distinct event time, as survfit() gives it for such a model.
+efron_hazard <- function(risk, status, time) {
+  sums <- rowsum(cbind(risk * (1 - status), risk * status, status), time)
+  later <- c(rev(cumsum(rev(sums[, 1] + sums[, 2])))[-1], 0)
+  tied <- sums[, 3]
+  at <- rep(seq_along(tied), tied)
+  jumps <- 1 / (later[at] + sums[at, 1] + sums[at, 2] * sequence(tied) / tied[at])
+  cumsum(jumps)[cumsum(tied[tied > 0])]
+}
+
+fine_gray_risk <- function(x, status, time, with_errors) {
+  # crr() stops at an aliased or badly scaled column.
+  scaled <- scale(x)
+  kept <- independent_columns(scaled)
+  spread <- attr(scaled, "scaled:scale")[kept]
+  design <- scaled[, kept, drop = FALSE]
+  crr <- cmprsk::crr
+  fit <- timed(crr(time, status, design, gtol = 1e-7, variance = with_errors))
+  coefficients <- errors <- rep(NA_real_, ncol(x))
+  coefficients[kept] <- fit$coef / spread
+  errors[kept] <- sqrt(diag(fit$var)) / spread
+  list(
+    coefficients = coefficients, errors = errors,
+    intercept = -sum(coefficients * colMeans(x), na.rm = TRUE), hazard = cumsum(fit$bfitj),
+    infinite = still_moving(fit, design, status, time)
+  )
+}
+
+# As in separated(): at a true maximum a further Newton step moves nobody. On the way to an
+# infinite coefficient the predictor has spread widely, so other fits are spared the step.
+still_moving <- function(fit, design, status, time) {
+  if (diff(range(design %*% fit$coef)) < 6) return(FALSE)
+  further <- timed(
+    cmprsk::crr(time, status, design, init = fit$coef, maxiter = 1, gtol = 0, variance = FALSE)
+  )
+  max(abs(design %*% (further$coef - fit$coef))) > 0.1
+}
+
+independent_columns <- function(centred) {
+  varying <- which(is.finite(colSums(centred)))
+  decomposition <- qr(centred[, varying, drop = FALSE])
+  varying[decomposition$pivot[seq_len(decomposition$rank)]]
+}

@@ -1,0 +1,46 @@
+# Chi-squared tests, each as a list of statistic, df and p.
+chi_squared <- function(statistic, df) {
+  list(statistic = statistic, df = df, p = pchisq(statistic, df, lower.tail = FALSE))
+}
+
+# Column j of x belongs to term terms[j]. The tests are of each term in turn, then of all.
+proportional_hazards <- function(x, terms, status, time) {
+  x <- scale(x)
+  columns <- split(seq_along(terms), terms)
+  if (any(status == 2)) return(constant_subdistribution_ratios(x, columns, status, time))
+  blocks <- lapply(columns, function(j) x[, j, drop = FALSE])
+  names(blocks) <- sprintf("v%d", seq_along(blocks))
+  formula <- reformulate(names(blocks), quote(survival::Surv(time, status)))
+  fit <- timed(survival::coxph(formula, blocks, model = TRUE))
+  tests <- timed(survival::cox.zph(fit))$table
+  chi_squared(tests[, "chisq"], tests[, "df"])
+}
+
+# Wald tests that the Fine-Gray coefficients do not drift with the rank of the event time.
+constant_subdistribution_ratios <- function(x, columns, status, time) {
+  drift <- function(times) matrix(rank(times) / length(times) - 0.5, length(times), ncol(x))
+  crr <- cmprsk::crr
+  fit <- timed(crr(time, status, x, x, drift))
+  tested <- lapply(c(columns, list(seq_len(ncol(x)))), `+`, ncol(x))
+  wald <- vapply(tested, function(j) sum(fit$coef[j] * solve(fit$var[j, j], fit$coef[j])), 0)
+  chi_squared(wald, lengths(tested))
+}
+
+stratified_test <- function(high, groups, status, time) {
+  if (is.null(time)) return(chi_squared(mantel_haenszel(high, groups, status), 1))
+  if (any(status == 2)) {
+    tests <- timed(cmprsk::cuminc(time, status, high, groups))$Tests
+    return(chi_squared(tests["1", "stat"], 1))
+  }
+  strata <- survival::strata
+  chi_squared(timed(survival::survdiff(survival::Surv(time, status) ~ high + strata(groups)))$chisq, 1)
+}
+
+# mantelhaen.test(correct = FALSE), which refuses a single group or a group of one patient.
+mantel_haenszel <- function(high, groups, status) {
+  size <- ave(high, groups, FUN = length)
+  share_high <- ave(high, groups)
+  share_poor <- ave(status, groups)
+  variance <- share_high * (1 - share_high) * share_poor * (1 - share_poor) * size / pmax(size - 1, 1)
+  sum(high * (status - share_poor))^2 / sum(variance)
+}
