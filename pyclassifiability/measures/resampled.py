@@ -21,9 +21,8 @@ def mean_of_defined(values: Floats) -> Floats:
 
 def median_of_defined(values: Floats) -> Floats:
     """The median over the first axis, passing over NaN."""
-    return np.asarray(
-        np.ma.median(np.ma.masked_invalid(values), axis=0, keepdims=True).filled(np.nan)[0]
-    )
+    undefined = np.isnan(values).all(axis=0)
+    return np.where(undefined, np.nan, np.nanmedian(np.where(undefined, 0, values), axis=0))
 
 
 def resampled_error(

@@ -45,7 +45,7 @@ def of_repeats(repeats: Sequence[Repeat], apparent: Scores) -> Estimates:
     own = [repeat.own_scores for repeat in repeats if repeat.own_scores is not None]
     shares = sum(repeat.scored for repeat in repeats) / len(repeats[0].risks)
     fits = sum(repeat.fits for repeat in repeats if repeat.scores is not None)
-    estimates = {}
+    estimates: Estimates = {}
     for key, in_cohort in apparent.items():
         replicates = np.array([scores[key] for scores in held_out])
         values = replicates[..., 0]
