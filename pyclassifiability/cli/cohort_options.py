@@ -17,7 +17,17 @@ def add_cohort_options(parser: argparse.ArgumentParser, *, survival: bool = Fals
         add("--marker", metavar="COLUMN", help="a biomarker or a published signature's score")
         add("--risk-groups", metavar="COLUMN", help="an existing risk grouping")
     add_outcome_options(parser, competing=survival)
-    add_file_options(parser)
+    _add_file_options(parser)
+
+
+def add_model_inputs(parser: argparse.ArgumentParser) -> None:
+    """A saved model, and the new patients' files."""
+    add = parser.add_argument
+    add("model", metavar="MODEL", help="the model file from 'fit' or 'added-value'")
+    add("clinical", metavar="CLINICAL", help="the new patients' clinical table")
+    add("--expression", metavar="FILE", help="their expression table")
+    add("--horizon", type=float, metavar="T", help="for a risk model, a time other than its own")
+    _add_file_options(parser)
 
 
 def add_outcome_options(parser: argparse.ArgumentParser, *, competing: bool) -> None:
@@ -36,7 +46,7 @@ def add_outcome_options(parser: argparse.ArgumentParser, *, competing: bool) -> 
     add("--good-without-event", action="store_true", help="good also needs no later event")
 
 
-def add_file_options(parser: argparse.ArgumentParser) -> None:
+def _add_file_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("patients and files").add_argument
     add("--where", metavar="CONDITION", help="keep the patients who meet it, e.g. 'stage == 3'")
     add("--scale", choices=["log", "linear", "counts"], help="the scale of the expression values")

@@ -2,6 +2,7 @@
 
 import copy
 import warnings
+from collections.abc import Collection
 from typing import Any, Self
 
 import pandas as pd
@@ -117,10 +118,23 @@ class Cohort:
         _check_stated(table, self.options)
         values = None if expression is None else as_table(expression, "the expression table")
         self._table, self._assays = join(table, values, self.options)
+        self._assayed: Collection[str] | None = self._assays.positions if self._assays else None
         for leak in self._select(keep_variables=False):
             warnings.warn(leak, DataWarning, stacklevel=2)
         if self.baseline["used"].all():
             self._assays = None  # Only complete_cases needs the unprepared values again.
+
+    @classmethod
+    def of_complete_cases(
+        cls, table: Table, options: CohortOptions, assayed: Collection[str] | None = None
+    ) -> Self:
+        """A cohort without genes, from a table indexed by sample; of ``assayed`` ones if given."""
+        _check_stated(table, options)
+        cohort = cls.__new__(cls)
+        cohort.options, cohort.checksums = options, {}
+        cohort._table, cohort._assays, cohort._assayed = table, None, assayed
+        cohort._select(keep_variables=True)
+        return cohort
 
     def complete_cases(self) -> Self:
         """The same cohort with every named variable kept, and patients with any gap excluded."""
@@ -156,7 +170,7 @@ class Cohort:
     def _select(self, *, keep_variables: bool) -> list[str]:
         """Set the attributes, and return a warning for each variable that mirrors the outcome."""
         options, assays = self.options, self._assays
-        chosen = select_patients(self._table, assays, options, keep_variables=keep_variables)
+        chosen = select_patients(self._table, self._assayed, options, keep_variables=keep_variables)
         table = chosen.table
         self.samples = tuple(table.frame.index)
         self.patients = tuple(patient_ids(table, options.patient_column))

@@ -160,7 +160,7 @@ def _best_join(clinical: Table, expression: Table, options: CohortOptions) -> _J
         places += [INDEX] if expression.rows is None else []
         places += sorted({0, *_text_columns(expression)[:3]}) if expression.frame.size else []
     theirs = {place: _ids(expression, place) for place in places}
-    joins = []
+    joins: list[_Join] = []
     for there, others in theirs.items():
         known = set(others)
         for here, ids in ours.items():

@@ -11,13 +11,10 @@ from pyclassifiability.errors import InputError
 
 Scale = Literal["log", "linear", "counts"]
 
-_VALUE_LISTS = ("poor", "good", "event_value", "competing_value", "censored_value")
-_LISTS = ("variables", "factors", *_VALUE_LISTS)
-_TIME_OPTIONS = (
-    *("time", "event", "event_value", "competing_value", "censored_value"),
-    *("poor_before", "good_after", "good_without_event"),
-)
-OUTCOME_OPTIONS = ("outcome", "poor", "good", *_TIME_OPTIONS)
+CLASS_OPTIONS = ("outcome", "poor", "good")
+EVENT_OPTIONS = ("event", "event_value", "competing_value", "censored_value")
+TIME_OPTIONS = ("time", *EVENT_OPTIONS, "poor_before", "good_after", "good_without_event")
+_LISTS = ("variables", "factors", *CLASS_OPTIONS[1:], *EVENT_OPTIONS[1:])
 
 
 class CohortOptions(
@@ -81,7 +78,7 @@ class CohortOptions(
         """Refuse an outcome that is stated twice, in part or not at all."""
         given = self.given()
         if self.outcome is not None:
-            if extra := [name for name in _TIME_OPTIONS if name in given]:
+            if extra := [name for name in TIME_OPTIONS if name in given]:
                 flag = "--" + extra[0].replace("_", "-")
                 raise InputError(f"--outcome and {flag} state the outcome in two ways. Keep one.")
         elif self.time is None or self.event is None:

@@ -91,6 +91,6 @@ def _with_samples_in_rows(table: Table, wanted: list[str]) -> Table:
         return table
     frame = table.frame.iloc[:, 1:].set_axis(ids_at(table, 0)).T.rename_axis("sample")
     turned = replace(table, frame=frame, rows=None)
-    if not all(map(turned.matches, wanted)):
+    if not any(map(turned.matches, wanted)):
         return table
     return turned.noting(f"{table.source} has its samples in columns, and was turned round.")

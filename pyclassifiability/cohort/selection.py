@@ -1,5 +1,6 @@
 """Which patients and variables are analysed, with every exclusion counted."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,6 @@ import pandas as pd
 from pyclassifiability.arrays import Bools
 from pyclassifiability.cohort.encoding import as_factor, typed_column
 from pyclassifiability.cohort.follow_up import check_usable, read_outcome
-from pyclassifiability.cohort.matching import Assays
 from pyclassifiability.cohort.options import CohortOptions
 from pyclassifiability.cohort.outcomes import Outcome, TwoClasses
 from pyclassifiability.cohort.table import Table
@@ -62,13 +62,13 @@ class _Flow:
 
 
 def select_patients(
-    table: Table, assays: Assays | None, options: CohortOptions, *, keep_variables: bool
+    table: Table, assayed: Collection[str] | None, options: CohortOptions, *, keep_variables: bool
 ) -> Selection:
     """Apply ``where``, the outcome's definition and the rules for missing values, in that order."""
     typed = _typed_variables(table, options)
     flow = _Flow(table)
-    if assays is not None:
-        flow.exclude("no expression", ~table.frame.index.isin(list(assays.positions)))
+    if assayed is not None:
+        flow.exclude("no expression", ~table.frame.index.isin(list(assayed)))
     if options.where is not None:
         flow.exclude(f"not {options.where}", ~select(table, options.where))
     if not flow.remaining.any():

@@ -1,0 +1,1 @@
+"""A model frozen in a file, applied to new patients and validated on another cohort."""

@@ -1,0 +1,163 @@
+"""Applying a frozen model to new patients' tables."""
+
+import warnings
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import pandas as pd
+
+from pyclassifiability.analyses.saved.own_file import check_replaceable, write_atomically
+from pyclassifiability.analyses.saved.panel import Panel
+from pyclassifiability.analyses.saved.parts import FittedModel, variables_used
+from pyclassifiability.arrays import Bools, Floats
+from pyclassifiability.cohort.encoding import encode_with_gaps, refuse_gaps
+from pyclassifiability.cohort.matching import Assays, join
+from pyclassifiability.cohort.options import CohortOptions, Scale
+from pyclassifiability.cohort.read import Data, read_inputs
+from pyclassifiability.cohort.spreadsheet import write_csv
+from pyclassifiability.cohort.table import Table
+from pyclassifiability.cohort.variables import Variable
+from pyclassifiability.cohort.where import select
+from pyclassifiability.errors import DataWarning, InputError
+from pyclassifiability.models.combined import MultiStep
+from pyclassifiability.models.patients import Patients
+from pyclassifiability.models.risk.model import RiskModel
+
+UNSEEN_LEVEL = (
+    "Some patients have a level that no training patient on their route had. "
+    "It was read as the most frequent level there."
+)
+_CLASS_COLUMNS = ("sample", "prediction", "probability", "route", "needs_expression")
+_RISK_COLUMNS = ("sample", "risk", "horizon", "needs_expression")
+
+
+class Frozen(msgspec.Struct, frozen=True, eq=False):
+    """A fitted model, with the names of its variables and genes."""
+
+    name: str
+    variables: tuple[Variable, ...]
+    model: FittedModel
+    panel: Panel | None
+
+    @property
+    def genes(self) -> tuple[str, ...]:
+        return () if self.panel is None else self.panel.genes
+
+    @property
+    def variables_used(self) -> list[Variable]:
+        return [self.variables[j] for j in variables_used(self.model, len(self.variables))]
+
+    @property
+    def identifying(self) -> list[int]:
+        """The variables that tell numbered patients apart: all of them, unless genes do too."""
+        count = len(self.variables)
+        return list(range(count)) if self.panel is None else variables_used(self.model, count)
+
+    def encode(self, table: Table, variables: list[Variable]) -> Floats:
+        """Codes for all the model's variables, of which only these are read; the rest are NaN."""
+        codes = np.full((len(table), len(self.variables)), np.nan)
+        codes[:, [self.variables.index(v) for v in variables]] = encode_with_gaps(table, variables)
+        return codes
+
+    def needs_genes(self, codes: Floats) -> Bools:
+        if isinstance(self.model, MultiStep):
+            return ~self.model.router.hard(codes)
+        return np.full(len(codes), self.panel is not None)
+
+    def routes(self, codes: Floats) -> list[str | None]:
+        if isinstance(self.model, MultiStep):
+            return ["easy" if easy else "hard" for easy in self.needs_genes(codes)]
+        return [None] * len(codes)
+
+    def expression(
+        self, assays: Assays | None, samples: pd.Index, wanted: Bools, scale: Scale | None
+    ) -> tuple[Floats, list[str]]:
+        """Patients by the model's genes, NaN for those who are not wanted; and notes."""
+        values, notes = np.full((len(samples), len(self.genes)), np.nan), list[str]()
+        if self.panel is not None and assays is not None and wanted.any():
+            values[wanted], notes = self.panel.line_up(assays, samples[wanted].tolist(), scale)
+        return values, notes
+
+
+def predict(
+    frozen: Frozen,
+    clinical: Data,
+    expression: Data | None,
+    horizon: float | None,
+    options: CohortOptions,
+) -> pd.DataFrame:
+    model = frozen.model
+    if horizon is not None and not isinstance(model, RiskModel):
+        raise InputError("This model predicts one of two classes, so it takes no horizon.")
+    if frozen.panel is not None and expression is None and not isinstance(model, MultiStep):
+        raise InputError(
+            f"The '{frozen.name}' model reads every patient's genes. Give --expression."
+        )
+    table, assays = _read(frozen, clinical, expression, options)
+    samples, codes = table.frame.index, _checked_codes(frozen, table)
+    needs_genes = frozen.needs_genes(codes)
+    lacking = needs_genes & ~samples.isin(list(assays.positions if assays else ()))
+    values, notes = frozen.expression(assays, samples, needs_genes & ~lacking, options.scale)
+    patients = Patients(codes, values).take(~lacking)
+    answers = np.full((2, len(samples)), np.nan)
+    if isinstance(model, RiskModel):
+        answers[0, ~lacking] = model.risk(patients, horizon)
+        columns = [samples, answers[0], model.checked_horizon(horizon), lacking]
+    else:
+        prediction = model.predict(patients)
+        answers[:, ~lacking] = prediction.poor, prediction.probability
+        classes = pd.array(answers[0], dtype="Int64")
+        columns = [samples, classes, answers[1], frozen.routes(codes), lacking]
+        if prediction.unseen_level:
+            notes.append(UNSEEN_LEVEL)
+    for note in notes:
+        warnings.warn(note, DataWarning, stacklevel=3)
+    names = _RISK_COLUMNS if isinstance(model, RiskModel) else _CLASS_COLUMNS
+    return pd.DataFrame(dict(zip(names, columns, strict=True)))
+
+
+def _read(
+    frozen: Frozen, clinical: Data, expression: Data | None, options: CohortOptions
+) -> tuple[Table, Assays | None]:
+    names = tuple(variable.name for variable in frozen.variables)
+    options = msgspec.structs.replace(options, variables=names)
+    inputs = read_inputs(expression, clinical, options)
+    table, assays = join(inputs.clinical, inputs.expression, options)
+    if options.where is not None:
+        table = table.take(select(table, options.where))
+        if not len(table):
+            raise InputError(f"No patient in {table.source} meets --where {options.where!r}.")
+    return table, assays
+
+
+def _checked_codes(frozen: Frozen, table: Table) -> Floats:
+    """A patient must have the values that their own prediction reads, and may lack others."""
+    used, count = frozen.variables_used, len(frozen.variables)
+    codes = frozen.encode(
+        table, [v for v in frozen.variables if v in used or table.matches(v.name)]
+    )
+
+    def require(part: object, patients: Bools) -> None:
+        needed = patients[:, None] & np.isin(np.arange(count), variables_used(part, count))
+        refuse_gaps(table, frozen.variables, needed & np.isnan(codes))
+
+    everyone = np.ones(len(table), dtype=bool)
+    if isinstance(frozen.model, MultiStep):
+        require(frozen.model.router, everyone)
+        require(frozen.model.clinical, ~frozen.needs_genes(codes))
+    else:
+        require(frozen.model, everyone)
+    return codes
+
+
+def write_predictions(predictions: pd.DataFrame, path: Path) -> None:
+    """Write what `predict` gave. No file but earlier predictions is replaced."""
+    check_replaceable(path, _holds_predictions, "a file of predictions")
+    write_atomically(path, lambda draft: write_csv(predictions, draft))
+
+
+def _holds_predictions(path: Path) -> bool:
+    with path.open("rb") as file:
+        header = file.readline(200)
+    return header in (f"{','.join(names)}\n".encode() for names in (_CLASS_COLUMNS, _RISK_COLUMNS))

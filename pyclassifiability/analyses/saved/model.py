@@ -1,0 +1,147 @@
+"""A fitted model with all that is needed to apply it to new patients."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import pandas as pd
+
+from pyclassifiability import __version__
+from pyclassifiability.analyses.saved import parts
+from pyclassifiability.analyses.saved.applying import Frozen, predict
+from pyclassifiability.analyses.saved.model_file import read_model, write_model
+from pyclassifiability.analyses.saved.overlap import Fingerprints, Identities
+from pyclassifiability.analyses.saved.panel import Panel
+from pyclassifiability.cohort.cohort import Cohort
+from pyclassifiability.cohort.options import CLASS_OPTIONS, TIME_OPTIONS, CohortOptions
+from pyclassifiability.cohort.read import Data
+from pyclassifiability.cohort.summary import outcome_in_words
+from pyclassifiability.cohort.wording import counted
+from pyclassifiability.models.combined import MultiStep
+from pyclassifiability.models.problems import meaning
+from pyclassifiability.models.risk.model import RiskModel
+
+# Not `where` or any path, which can name patients.
+_KEPT_OPTIONS = (*CLASS_OPTIONS, *TIME_OPTIONS, "marker")
+
+
+class Training(msgspec.Struct, frozen=True):
+    """What a model was fitted to, and how. ``rule`` is a multi-step model's routing in words."""
+
+    patients: int
+    outcome: str
+    cohort_options: CohortOptions
+    model_options: dict[str, Any]
+    rule: str | None
+    versions: dict[str, str]
+
+
+class SavedModel(Frozen, frozen=True, eq=False):
+    """A frozen model, from `fit`, `added_value` or `load_model`. It holds no patient's row.
+
+    Attributes
+    ----------
+    name
+        Which model it is, such as "multistep" or "risk".
+    variables, genes
+        The clinical variables that it was fitted to, and the genes that it reads.
+    training
+        The number of patients, the outcome's definition, the options and the versions.
+    """
+
+    training: Training
+    fingerprints: Fingerprints
+
+    def predict(
+        self,
+        clinical: Data,
+        expression: Data | None = None,
+        *,
+        horizon: float | None = None,
+        **options: Any,
+    ) -> pd.DataFrame:
+        """Predict new patients, without R. Variables and genes are matched by name.
+
+        Parameters
+        ----------
+        clinical, expression : path or DataFrame
+            As for `read_cohort`. A multi-step model needs no expression for hard patients.
+        horizon
+            For a model of time to an event, when to give the risk; by default as in training.
+        **options
+            ``where``, ``scale`` (by default as in training) and `read_cohort`'s options for files.
+
+        Returns
+        -------
+        DataFrame
+            ``sample``, ``prediction`` (1 is poor), ``probability`` of poor, ``route`` and
+            ``needs_expression``; or for a risk model ``sample``, ``risk``, ``horizon`` and
+            ``needs_expression``. Where expression is needed but lacking, the answer is empty.
+        """
+        return predict(self, clinical, expression, horizon, CohortOptions.of(**options))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as JSON. No file but an earlier model file is replaced."""
+        write_model(self, Path(path))
+
+    def summary(self) -> str:
+        """What the model was fitted to, what it needs, and what went wrong in fitting it."""
+        training = self.training
+        needs = [variable.name for variable in self.variables_used]
+        needs += [counted(len(self.genes), "gene")] if self.genes else []
+        lines = [
+            f"Model '{self.name}', fitted to {training.patients} patients ({training.outcome}).",
+            f"It reads: {', '.join(needs) or 'nothing, and gives every patient the same answer'}.",
+        ]
+        if training.rule is not None:
+            lines.append(f"Routing: {training.rule}. Hard patients need no expression.")
+        if not isinstance(self.model, RiskModel):
+            lines += [f"Note ({problem}): {meaning(problem)}" for problem in self.model.problems]
+        return "\n".join(lines)
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+
+def freeze(
+    model: parts.FittedModel,
+    cohort: Cohort,
+    name: str = "risk",
+    options: Mapping[str, Any] | None = None,
+    versions: Mapping[str, str] | None = None,
+) -> SavedModel:
+    """The saved form of a model that was fitted to this whole cohort."""
+    parts.check_savable(model)
+    genes, panel, deviations = parts.genes_used(model), None, {}
+    if cohort.expression is not None and len(genes):
+        values, scale = cohort.expression[:, genes], cohort.options.scale or "log"
+        panel = Panel.learn([cohort.genes[j] for j in genes], values, scale, len(cohort.genes))
+        deviations = dict(zip(cohort.samples, values - panel.medians, strict=True))
+    variables, codes, rule = cohort.variables, cohort.codes, None
+    if isinstance(model, RiskModel):
+        variables = model.inputs
+        codes = codes if cohort.marker is None else np.column_stack([codes, cohort.marker])
+    elif isinstance(model, MultiStep):
+        rule = model.router.in_words(variables, codes)
+    frozen = Frozen(name, variables, parts.with_only_genes(model, genes), panel)
+    stated = {key: value for key, value in cohort.options.given().items() if key in _KEPT_OPTIONS}
+    training = Training(
+        len(cohort),
+        outcome_in_words(cohort.outcome),
+        CohortOptions.of(**stated),
+        dict(options or {}),
+        rule,
+        {"pyclassifiability": __version__, **(versions or {})},
+    )
+    patients = Identities(cohort.samples, cohort.patients, codes[:, frozen.identifying], deviations)
+    return SavedModel(name, variables, frozen.model, panel, training, Fingerprints.of(patients))
+
+
+def load_model(path: str | os.PathLike[str]) -> SavedModel:
+    """Read a model file that `SavedModel.save` wrote."""
+    saved = read_model(Path(path), SavedModel)
+    parts.check_savable(saved.model)
+    return saved
