@@ -20,6 +20,7 @@ from pyclassifiability.analyses.added_value.tables import patient_risks, perform
 from pyclassifiability.analyses.added_value.verdict import judge
 from pyclassifiability.analyses.genes import gene_tables
 from pyclassifiability.analyses.result import run_record
+from pyclassifiability.analyses.saved.model import freeze
 from pyclassifiability.cohort.cohort import Cohort
 from pyclassifiability.errors import InputError
 from pyclassifiability.measures.resampled import mean_of_defined
@@ -148,10 +149,12 @@ def _result(cohort: Cohort, plan: Plan, final: RiskFit, repeats: list[Repeat]) -
         counts, seed = plan.options.gene_counts, plan.options.seed
         genes = gene_tables(cohort.genes, study.scorer, selections, counts, seed)
         tables, notes = tables | genes.by_name(), [*notes, *genes.notes]
+    run = run_record(AddedValue.analysis, cohort, asdict(plan.options), versions())
     return AddedValue(
         cohort=cohort,
-        run=run_record(AddedValue.analysis, cohort, asdict(plan.options), versions()),
+        run=run,
         model=model,
+        saved_model=freeze(model, cohort, options=run["options"], versions=run["versions"]),
         verdict=judge(tables["measures"], model, outcome),
         scheme=schemes.describe(study, plan.options),
         notes=(*_fitting_notes(failures, tables["problems"], plan.options), *notes),

@@ -22,7 +22,7 @@ RATIO_NAMES: dict[OutcomeKind, str] = {
 
 def wald(coefficient: float, error: float) -> dict[str, float]:
     """A log ratio as a ratio, with Wald's interval and p-value."""
-    with np.errstate(over="ignore"):
+    with np.errstate(over="ignore", invalid="ignore"):
         ratio, lower, upper = np.exp(coefficient + Z_95 * error * np.array([0, -1, 1]))
     p_value = math.erfc(abs(coefficient) / error / math.sqrt(2)) if error > 0 else np.nan
     return {"ratio": ratio, "lower": lower, "upper": upper, "p_value": p_value}
@@ -45,6 +45,8 @@ def proportional_hazards_table(
     """Tests of each variable of the combined model and of all; or a note of why there are none."""
     if outcome.time is None:
         return None, []
+    if fit.reports["combined"].infinite:
+        return None, ["Proportional hazards cannot be checked with an infinite coefficient."]
     terms = fit.model.regressions["combined"].terms
     fitted = ~np.isnan(fit.reports["combined"].coefficients)
     owners = np.repeat([term.column.index for term in terms], [term.width for term in terms])[

@@ -11,7 +11,8 @@ from pyclassifiability.analyses.added_value.verdict import (
     Verdict,
     validated,
 )
-from pyclassifiability.analyses.result import Result
+from pyclassifiability.analyses.result import FileWriter, Result
+from pyclassifiability.analyses.saved.model import SavedModel
 from pyclassifiability.models.risk.model import RISK_MODELS, RiskModel
 
 _HEADLINE_MEASURES = ("c_index", "auc", "brier", "explained_variation", "calibration_slope")
@@ -113,6 +114,8 @@ class AddedValue(RiskValidation):
 
     Attributes
     ----------
+    saved_model
+        The models with their genes' names, to ``predict``, ``validate`` or ``save``.
     coefficients
         ``model, variable, term, coefficient, standard_error, ratio, lower, upper, p_value``. The
         ratio is of odds, hazards or subdistribution hazards.
@@ -131,6 +134,7 @@ class AddedValue(RiskValidation):
 
     analysis: ClassVar[str] = "added-value"
 
+    saved_model: SavedModel
     coefficients: pd.DataFrame
     proportional_hazards: pd.DataFrame | None
     nomogram: pd.DataFrame | None
@@ -139,3 +143,6 @@ class AddedValue(RiskValidation):
     genes: pd.DataFrame | None = None
     gene_discovery: pd.DataFrame | None = None
     gene_counts: pd.DataFrame | None = None
+
+    def other_files(self) -> dict[str, FileWriter]:
+        return {"model.json": self.saved_model.save}

@@ -45,15 +45,19 @@ class GeneScorer:
             # Log odds run to thousands. One divisor for all gives readable coefficients.
             scale = score_scale(values)
             return Dlda(dlda.genes, dlda.weights / scale, dlda.midpoints), values / scale
-        patients, copy_of = np.unique(rows, return_inverse=True)
-        draws = np.random.default_rng(seed).random(len(patients))
-        folds = deal(self.outcome.status[patients], draws, _INNER_FOLDS)[copy_of]
+        folds = self.inner_folds(rows, seed)
         held_out = [folds == fold for fold in np.unique(folds)]
         whole, *inner = self._cox_scores(self.outcome.time, [rows, *(rows[~h] for h in held_out)])
         values = np.empty(len(rows))
         for score, held in zip(inner, held_out, strict=True):
             values[held] = self.values(score, rows[held])
         return whole, values
+
+    def inner_folds(self, rows: Ints, seed: int) -> Ints:
+        """Each row's fold for pre-validating a Cox score; all copies of a patient share one."""
+        patients, copy_of = np.unique(rows, return_inverse=True)
+        draws = np.random.default_rng(seed).random(len(patients))
+        return deal(self.outcome.status[patients], draws, _INNER_FOLDS)[copy_of]
 
     def values(self, score: Dlda | CoxScore, rows: Ints) -> Floats:
         return score.score(self.ranking.expression[rows])

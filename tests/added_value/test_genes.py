@@ -1,0 +1,72 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from pyclassifiability.analyses.genes import gene_tables
+from pyclassifiability.models.ranking import GeneRanking
+from pyclassifiability.models.risk.follow_up import FollowUp
+from pyclassifiability.models.risk.gene_score import GeneScorer
+from tests.added_value.cohorts import analyse, cohort
+from tests.live_r import live_r
+
+
+def tables(expression, outcome, selections=([0],), **options):
+    names = [f"g{number}" for number in range(expression.shape[1])]
+    return gene_tables(
+        names, GeneScorer(GeneRanking(expression, 20), outcome), selections, **options
+    )
+
+
+@pytest.mark.parametrize("kind", ["two classes", "competing risks"])
+def test_gene_table_equals_limma_without_constant_genes(kind):
+    source = cohort(kind, genes=100)
+    outcome = FollowUp.of(source.outcome)
+    r = live_r(
+        """
+        x <- d$status
+        if (!is.na(d$time[1])) x <- residuals(coxph(Surv(time, status == 1) ~ 1, d))
+        top <- topTable(eBayes(lmFit(t(genes), cbind(1, x))), 2, Inf, sort.by = "none")
+        emit_table("top", top)
+        emit("null_share", propTrueNull(top$P.Value))
+        """,
+        ["limma", "survival"],
+        genes=pd.DataFrame(source.expression),
+        d=pd.DataFrame({"status": outcome.status, "time": outcome.time}),
+    )
+    found = tables(np.hstack([source.expression, np.zeros((len(source), 50))]), outcome)
+    genes = found.genes.set_index("gene").loc[[f"g{number}" for number in range(100)]]
+    expected = r["top"][["t", "P.Value", "adj.P.Val"]].to_numpy()
+    assert genes[["t", "p_value", "fdr"]].to_numpy() == pytest.approx(expected, rel=1e-8)
+    if kind == "two classes":
+        assert genes.log_fold_change.to_numpy() == pytest.approx(r["top"].logFC.to_numpy())
+    assert found.genes.fdr.tail(50).isna().all()
+    associated = found.gene_discovery.estimated_associated[0]
+    assert associated == pytest.approx(100 * (1 - r["null_share"][0]))
+
+
+def test_false_negative_estimate_is_near_the_truth():
+    rng, poor = np.random.default_rng(1), np.arange(60) % 2
+    expression = rng.normal(size=(60, 5000))
+    expression[:, :1000] += 0.75 * poor[:, None]
+    found = tables(expression, FollowUp("two classes", poor, None))
+    planted = found.genes[found.genes.gene.str[1:].astype(int) < 1000]
+    estimate = found.gene_discovery.set_index("fdr").false_negative_rate[0.05]
+    assert estimate == pytest.approx((planted.fdr > 0.05).mean(), abs=0.1)
+
+
+def test_stability_is_marked_above_one_half():
+    source = cohort(genes=3)
+    found = tables(source.expression, FollowUp.of(source.outcome), [[0, 1], [0, 1], [0], [2]])
+    genes = found.genes.set_index("gene").sort_index()
+    assert genes.stability.tolist() == [0.75, 0.5, 0.25]
+    assert genes.stable.tolist() == [True, False, False]
+
+
+def test_accuracy_against_the_number_of_genes_never_picks_the_model():
+    source = cohort(patients=200, genes=200)
+    shown = analyse(source, gene_counts=[1, 20, 5000])
+    accuracy = shown.gene_counts.set_index("genes").validated
+    assert accuracy.index.tolist() == [1, 20, 200]
+    assert accuracy[20] > accuracy[1] > 0.5
+    assert shown.genes.query("stable").gene.isin(source.genes[:20]).mean() > 0.8
+    pd.testing.assert_frame_equal(shown.measures, analyse(source).measures)
