@@ -12,12 +12,12 @@ dependencies:
   - r-mass
   - r-randomforest
   - r-survival
+  - r-cmprsk
   - r-sfsmisc
   # Needed by limma, or to install it
   - r-statmod
   - r-biocmanager
   # References for the tests
-  - r-cmprsk
   - r-pec
   - r-proc
   - r-reticulate

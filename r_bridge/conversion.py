@@ -32,8 +32,10 @@ def from_r(value: Any) -> Any:
     if isinstance(value, type(rinterface.NULL)):
         return None
     if isinstance(value, rinterface.ListSexpVector):
-        items, names = [from_r(item) for item in value], from_r(value.names)
-        return items if names is None else dict(zip(names, items, strict=True))
+        items = [from_r(item) for item in value]
+        if "names" not in list(value.list_attrs()):
+            return items
+        return dict(zip(value.do_slot("names"), items, strict=True))
     if isinstance(value, rinterface.StrSexpVector):
         return [None if text is rinterface.NA_Character else text for text in value]
     if isinstance(value, rinterface.ByteSexpVector):

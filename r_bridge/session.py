@@ -54,8 +54,7 @@ def call(function: str, /, *, seed: int | None = None, **arguments: object) -> R
     with _LOCK:
         guarded_call = _start()
         with _deferred_interrupt():
-            named = {name: to_r(value) for name, value in arguments.items()}
-            answer = from_r(guarded_call(function, to_r(seed), **named))
+            answer = _exchange(guarded_call, function, seed, arguments)
     if "interrupted" in answer:
         raise KeyboardInterrupt
     if "missing_package" in answer:
@@ -73,6 +72,12 @@ def versions() -> dict[str, str]:
 def fitting_seconds() -> float:
     """The time that this process has spent inside R's own fitting functions."""
     return float(call("fitting_seconds").value[0])
+
+
+def _exchange(guarded: Any, function: str, seed: int | None, arguments: dict[str, object]) -> Any:
+    """Every R object dies with this frame, and so is released while the lock is still held."""
+    named = {name: to_r(value) for name, value in arguments.items()}
+    return from_r(guarded(function, to_r(seed), **named))
 
 
 @functools.cache

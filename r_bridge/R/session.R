@@ -30,11 +30,11 @@ keep_random_state <- function() {
   state <- globalenv()$.Random.seed
   kinds <- if (is.null(state)) RNGkind()
   function() {
-    if (is.null(state)) {
+    if (!is.null(state)) {
+      assign(".Random.seed", state, envir = globalenv())
+    } else if (!is.null(globalenv()$.Random.seed)) {
       suppressWarnings(RNGkind(kinds[1], kinds[2], kinds[3]))
       rm(".Random.seed", envir = globalenv())
-    } else {
-      assign(".Random.seed", state, envir = globalenv())
     }
   }
 }
@@ -51,7 +51,7 @@ timed <- function(fit) {
 fitting_seconds <- function() seconds_fitting
 
 versions <- function() {
-  packages <- c("MASS", "randomForest", "survival", "limma", "sfsmisc")
+  packages <- c("MASS", "randomForest", "survival", "cmprsk", "limma", "sfsmisc")
   installed <- Filter(function(name) nzchar(system.file(package = name)), packages)
   c(
     list(R = as.character(getRversion())),
@@ -60,3 +60,5 @@ versions <- function() {
 }
 
 uniform_draws <- function(count) runif(count)
+
+load_package <- function(package) is.environment(loadNamespace(package))
