@@ -5,6 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from pyclassifiability.arrays import Bools, Floats
+from pyclassifiability.models.averaged.fitting import fit_averaged
+from pyclassifiability.models.averaged.model import Averaged
 from pyclassifiability.models.coding import Coding
 from pyclassifiability.models.combined import MultiStep, Prevalidated, as_vector
 from pyclassifiability.models.expression import ExpressionModel
@@ -14,9 +16,7 @@ from pyclassifiability.models.plugins import ClinicalPlugin
 from pyclassifiability.models.problems import Problem
 from pyclassifiability.models.training import TrainingSet
 
-TwoClassModel = ExpressionModel | Logistic | ClinicalPlugin | Prevalidated | MultiStep
-
-_FEWEST_PER_CLASS_IN_GROUP = 3
+TwoClassModel = ExpressionModel | Logistic | ClinicalPlugin | Prevalidated | MultiStep | Averaged
 
 
 def _prevalidation(training: TrainingSet) -> Prevalidated:
@@ -41,8 +41,8 @@ def _multistep(training: TrainingSet) -> MultiStep:
     problems = []
 
     def group_or_all(members: Bools, problem: Problem) -> TrainingSet:
-        if np.bincount(training.poor[members], minlength=2).min() >= _FEWEST_PER_CLASS_IN_GROUP:
-            return training.subset(members)
+        if group := training.group(members):
+            return group
         problems.append(problem.value)
         return training
 
@@ -66,4 +66,5 @@ MODELS: dict[str, Callable[[TrainingSet], TwoClassModel]] = {
     "prevalidation": _prevalidation,
     "forest": _forest,
     "multistep": _multistep,
+    "averaged": fit_averaged,
 }

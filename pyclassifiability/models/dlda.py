@@ -35,18 +35,18 @@ class DldaTraining:
     """
 
     def __init__(self, ranking: GeneRanking, rows: Ints, poor: Bools) -> None:
-        self._ranking, self._rows, self._poor = ranking, rows, poor
+        self._ranking, self._order = ranking, np.argsort(poor, kind="stable")
+        self._rows, self._poor = rows[self._order], poor[self._order]
         self._genes = ranking.candidates(rows, poor)
         self._sizes = np.bincount(poor, minlength=2)
-        self._residuals = ranking.expression[np.ix_(rows, self._genes)]
-        self._means, self._squares = _centre_on_class_means(self._residuals, poor)
+        self._residuals = ranking.values(self._rows, self._genes)
+        self._means, self._squares = _centre_on_class_means(self._residuals, self._sizes[0])
 
     def fit(self) -> Dlda:
         """The model of all these patients."""
-        difference = self._means[[1]] - self._means[[0]]
-        variance = self._squares[None] / (len(self._rows) - 2)
-        selected = self._ranking.select(difference, variance, self._sizes[None])
-        weights = _weights(difference, variance, selected)
+        difference, squares = self._means[[1]] - self._means[[0]], self._squares[None]
+        selected = self._ranking.select(difference, squares, self._sizes[None])
+        weights = (len(self._rows) - 2) * _weights(difference, squares, selected)
         kept = selected[0]
         return Dlda(self._genes[kept], weights[0, kept], self._means.mean(axis=0)[kept])
 
@@ -57,57 +57,65 @@ class DldaTraining:
         step = max(1, _BLOCK // len(self._genes))
         for start in range(0, len(scores), step):
             block = slice(start, start + step)
-            scores[block] = self._scores_without(block, copies[block])
+            scores[self._order[block]] = self._scores_without(block, copies[block])
         return _settle_ties(scores)
 
     def _scores_without(self, block: slice, copies: Ints) -> Floats:
         poor, residuals = self._poor[block], self._residuals[block]
-        sizes = self._sizes - copies[:, None] * np.column_stack([~poor, poor])
-        sign = np.where(poor, 1.0, -1.0)[:, None]
+        sizes = self._sizes - copies[:, None] * (poor[:, None] == [False, True])
+        sign = np.where(poor, 1.0, -1.0)
         # Without a patient, their class mean moves away from them by this share of their residual.
-        pull = (copies / np.where(poor, sizes[:, 1], sizes[:, 0]))[:, None]
+        pull = copies / np.where(poor, sizes[:, 1], sizes[:, 0])
 
-        difference = (self._means[1] - self._means[0]) - (sign * pull) * residuals
-        squares = self._squares - (copies[:, None] * (1 + pull)) * residuals * residuals
+        difference = residuals * (-sign * pull)[:, None]
+        difference += self._means[1] - self._means[0]
+        squares = np.square(residuals)
+        squares *= (-copies * (1 + pull))[:, None]
+        squares += self._squares
         cancelled = squares < _CANCELLATION * self._squares
         for fit in np.flatnonzero(cancelled.any(axis=1)):
             genes = cancelled[fit]
             difference[fit, genes], squares[fit, genes] = self._refit(self._rows[block][fit], genes)
 
-        variance = squares / (sizes.sum(axis=1, keepdims=True) - 2)
-        weights = _weights(difference, variance, self._ranking.select(difference, variance, sizes))
+        weights = _weights(difference, squares, self._ranking.select(difference, squares, sizes))
         # The patient's distance from the midpoint is (1 + pull) * residual + sign * difference / 2.
-        along_residual = np.einsum("ij,ij->i", weights, residuals)
-        along_difference = np.einsum("ij,ij->i", weights, difference)
-        return np.asarray((1 + pull[:, 0]) * along_residual + sign[:, 0] * along_difference / 2)
+        along_residual = (1 + pull) * np.einsum("ij,ij->i", weights, residuals)
+        along_difference = sign / 2 * np.einsum("ij,ij->i", weights, difference)
+        return np.asarray((sizes.sum(axis=1) - 2) * (along_residual + along_difference))
 
     def _refit(self, left_out: int, genes: Bools) -> tuple[Floats, Floats]:
         others = self._rows != left_out
         values = self._ranking.expression[np.ix_(self._rows[others], self._genes[genes])]
-        means, squares = _centre_on_class_means(values, self._poor[others])
+        means, squares = _centre_on_class_means(values, (~self._poor[others]).sum())
         return means[1] - means[0], squares
 
 
-def _centre_on_class_means(values: Floats, poor: Bools) -> tuple[Floats, Floats]:
-    """Turn ``values`` into residuals in place; return the class means and the sums of squares."""
+def _centre_on_class_means(values: Floats, good: int) -> tuple[Floats, Floats]:
+    """Turn ``values``, whose first ``good`` rows are that class, into residuals in place.
+
+    Returns the class means and the sums of squares.
+    """
     means = np.empty((2, values.shape[1]))
-    for label, members in enumerate((~poor, poor)):
+    for mean, members in zip(means, (values[:good], values[good:]), strict=True):
         # Measured from one member, a gene that is constant in the class comes out exactly 0.
-        origin = values[members.argmax()].copy()
-        np.subtract(values, origin, out=values, where=members[:, None])
-        shift = values.mean(axis=0, where=members[:, None])
-        np.subtract(values, shift, out=values, where=members[:, None])
-        means[label] = origin + shift
+        mean[:] = members[0]
+        members -= mean
+        shift = members.mean(axis=0)
+        members -= shift
+        mean += shift
     return means, np.einsum("ij,ij->j", values, values)
 
 
-def _weights(difference: Floats, variance: Floats, selected: Bools) -> Floats:
-    flat = variance == 0
-    if flat.any():
+def _weights(difference: Floats, squares: Floats, selected: Bools) -> Floats:
+    """The selected genes' weights, but for the degrees of freedom."""
+    if squares.min() == 0:
         # dDA's rule: a zero variance becomes 1e-7 of the smallest other one in the model.
-        smallest = variance.min(axis=1, keepdims=True, where=selected & ~flat, initial=np.inf)
-        variance = np.where(flat, 1e-7 * smallest, variance)
-    return difference / variance * selected
+        flat = squares == 0
+        smallest = squares.min(axis=1, keepdims=True, where=selected & ~flat, initial=np.inf)
+        squares = np.where(flat, 1e-7 * smallest, squares)
+    weights = difference / squares
+    weights *= selected
+    return weights
 
 
 def _settle_ties(scores: Floats) -> Floats:

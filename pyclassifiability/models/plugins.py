@@ -78,7 +78,7 @@ class PluginTraining:
 
     def _fit(self, rows: Ints, poor: Bools) -> GenePlugin:
         genes = DldaTraining(self._ranking, rows, poor).fit().genes
-        features = self._ranking.expression[np.ix_(rows, genes)]
+        features = self._ranking.values(rows, genes)
         return GenePlugin(genes, Classifier(self._template, features, poor, self._seed))
 
 

@@ -10,6 +10,7 @@ from r_bridge import limma
 
 # Genes that differ only by floating-point noise must tie.
 _DECIMALS = 10
+_NEAR = 1e-8
 
 
 @dataclass(frozen=True)
@@ -29,40 +30,55 @@ class GeneRanking:
 
         One patient moves a class mean by a bounded amount, which rules most genes out.
         """
-        patients, genes = self.expression.shape
+        genes = self.expression.shape[1]
         if self.moderated or genes <= self.count:
             return np.arange(genes)
-        copies = np.array([np.bincount(rows[poor == k], minlength=patients) for k in (0, 1)])
-        sizes, most = copies.sum(axis=1, keepdims=True), copies.max(axis=1, keepdims=True)
-        means = (copies / sizes) @ self.expression
         low, high = self._range
-        reach = (np.maximum(high - means, means - low) * (most / (sizes - most))).max(axis=0)
+        means, reach = np.zeros((2, genes)), np.zeros(genes)
+        for mean, members in zip(means, (rows[~poor], rows[poor]), strict=True):
+            for row in members.tolist():
+                mean += self.expression[row]
+            mean /= len(members)
+            copies = np.bincount(members).max()
+            pull = copies / (len(members) - copies)
+            np.maximum(reach, pull * np.maximum(high - mean, mean - low), out=reach)
         difference = np.abs(means[1] - means[0])
         floor = np.partition(difference - reach, -self.count)[-self.count]
-        return np.flatnonzero(difference + reach >= floor - 10.0 ** (2 - _DECIMALS))
+        return np.flatnonzero(difference + reach >= floor - _NEAR)
 
-    def select(self, difference: Floats, variance: Floats, class_sizes: Ints) -> Bools:
-        """Mark each fit's top genes; a tie goes to the earlier gene. Each row is one fit."""
+    def values(self, rows: Ints, genes: Ints) -> Floats:
+        """A copy of some patients' values for some genes."""
+        values = np.empty((len(rows), len(genes)))
+        # Three times as fast as indexing by both at once, with no larger matrix on the way.
+        for row, destination in zip(rows.tolist(), values, strict=True):
+            self.expression[row].take(genes, out=destination, mode="clip")
+        return values
+
+    def select(self, difference: Floats, squares: Floats, class_sizes: Ints) -> Bools:
+        """Mark each fit's top genes; a tie goes to the earlier gene. Each row is one fit.
+
+        ``difference`` is of the class means, and ``squares`` the sum of squares about them.
+        """
         if difference.shape[1] <= self.count:
             return np.ones(difference.shape, dtype=bool)
         if self.moderated:
-            difference = _moderated_t(difference, variance, class_sizes)
+            difference = _moderated_t(difference, squares, class_sizes)
         strength = np.abs(difference)
-        strength.round(_DECIMALS, out=strength)
-        weakest = np.partition(strength, -self.count, axis=1)[:, [-self.count]]
-        selected: Bools = strength >= weakest
-        surplus = np.count_nonzero(selected, axis=1) - self.count
-        for fit in np.flatnonzero(surplus):
-            tied = np.flatnonzero(strength[fit] == weakest[fit])
-            selected[fit, tied[-surplus[fit] :]] = False
+        weakest = np.partition(strength, -self.count, axis=1)[:, -self.count, None]
+        selected: Bools = strength >= weakest - _NEAR
+        for fit, marks in enumerate(selected):
+            if np.count_nonzero(marks) > self.count:
+                genes = np.flatnonzero(marks)
+                order = np.argsort(-strength[fit, genes].round(_DECIMALS), kind="stable")
+                marks[genes[order[self.count :]]] = False
         return selected
 
 
-def _moderated_t(difference: Floats, variance: Floats, class_sizes: Ints) -> Floats:
+def _moderated_t(difference: Floats, squares: Floats, class_sizes: Ints) -> Floats:
     # Many constant genes would collapse limma's prior variance.
-    constant = (variance == 0) & (difference == 0)
+    constant = (squares == 0) & (difference == 0)
     df = class_sizes.sum(axis=1) - 2
-    squeezed = limma.squeeze_variances(np.where(constant, np.nan, variance), df)
+    squeezed = limma.squeeze_variances(np.where(constant, np.nan, squares / df[:, None]), df)
     with np.errstate(divide="ignore", invalid="ignore"):
         t = difference / np.sqrt(squeezed * (1 / class_sizes).sum(axis=1, keepdims=True))
     return np.where(constant, 0.0, t)

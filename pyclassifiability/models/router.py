@@ -67,7 +67,7 @@ def fit_router(coding: Coding, clinical: Floats, wrong: Bools, cut: float | None
 def _brief(threshold: float, values: Floats) -> str:
     """The threshold with as few digits as leave every one of these values on its own side."""
     sides = np.sign(values - threshold)
-    for digits in range(max(2, len(f"{abs(threshold):.0f}")), 17):
+    for digits in range(len(f"{abs(threshold):.0f}") + 1, 17):
         text = f"{threshold:.{digits}g}"
         if np.array_equal(np.sign(values - float(text)), sides):
             return text

@@ -12,7 +12,8 @@ from typing import Any, Literal, get_args, get_origin
 from pyclassifiability.errors import InputError
 
 PAPER_MODELS = ("expression", "clinical", "prevalidation", "forest", "multistep")
-MODEL_NAMES = PAPER_MODELS
+MODEL_NAMES = (*PAPER_MODELS, "averaged")
+SCHEMES = ("leave-two-out", "leave-one-out", "k-fold")
 
 
 def _switch(default: Any, help: str) -> Any:

@@ -22,6 +22,7 @@ from pyclassifiability.models.settings import Settings
 
 # Leave-one-out inside a training set must leave a patient of each class.
 FEWEST_PER_CLASS = 2
+_FEWEST_PER_CLASS_IN_GROUP = 3
 # Easy and hard groups recur from fold to fold. This many training sets take about 20 MB.
 _REMEMBERED = 512
 
@@ -60,6 +61,11 @@ class Study:
         """These patients, with whatever has been fitted to them before."""
         return self._remembered(rows.astype(np.int64).tobytes())
 
+    def with_outcome(self, poor: Bools) -> "Study":
+        study = Study(self.samples, self.variables, self.patients, poor, self.settings, self.seed)
+        study.ranking = self.ranking
+        return study
+
     def whole(self) -> "TrainingSet":
         return self.training_set(np.arange(len(self.poor)))
 
@@ -74,7 +80,10 @@ class TrainingSet:
         self.study, self.rows = study, rows
         self.settings, self.poor = study.settings, study.poor[rows]
 
-    def subset(self, members: Bools) -> "TrainingSet":
+    def group(self, members: Bools) -> "TrainingSet | None":
+        """Some of these patients, unless one class has too few among them to fit a model."""
+        if np.bincount(self.poor[members], minlength=2).min() < _FEWEST_PER_CLASS_IN_GROUP:
+            return None
         return self.study.training_set(self.rows[members])
 
     @property

@@ -1,0 +1,1 @@
+"""The package's own model: an average over no split and every candidate split."""

@@ -1,0 +1,113 @@
+"""scikit-learn's ``X`` and ``y``, checked and turned into the models' arrays."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pyclassifiability.arrays import Bools, Floats
+from pyclassifiability.cohort.cohort import Cohort
+from pyclassifiability.cohort.encoding import describe_variables, encode
+from pyclassifiability.cohort.expression import refuse_unlogged
+from pyclassifiability.cohort.outcomes import TwoClasses
+from pyclassifiability.cohort.variables import Variable
+from pyclassifiability.cohort.wording import listed
+from pyclassifiability.errors import InputError
+from pyclassifiability.models.patients import Patients
+from pyclassifiability.models.training import FEWEST_PER_CLASS
+
+
+def features_and_outcome(cohort: Cohort) -> tuple[pd.DataFrame, "pd.Series[int]"]:
+    """A two-class cohort as ``X`` (its variables, then its genes) and ``y`` (1 for poor)."""
+    if not isinstance(cohort.outcome, TwoClasses):
+        raise InputError("The estimators need two classes. State poor_before and good_after.")
+    genes = pd.DataFrame(cohort.expression, cohort.clinical.index, list(cohort.genes))
+    poor = pd.Series(cohort.outcome.poor.astype(int), genes.index, name="poor")
+    return pd.concat([cohort.clinical, genes], axis=1), poor
+
+
+def two_classes(y: Any, poor: object, patients: int) -> tuple[Any, int, Bools]:
+    """The sorted labels, the poor one's position among them, and who has it."""
+    labels = np.asarray(y).ravel()
+    if len(labels) != patients or pd.isna(labels).any():
+        raise InputError(f"y needs one class for each of the {patients} patients, none missing.")
+    classes, counts = np.unique(labels, return_counts=True)
+    if len(classes) != 2 or counts.min() < FEWEST_PER_CLASS:
+        found = listed([f"{count} of {name}" for name, count in zip(classes, counts, strict=True)])
+        raise InputError(f"y needs two classes of {FEWEST_PER_CLASS} or more; it has {found}.")
+    if poor is None and classes.tolist() == [0, 1]:
+        poor = 1
+    if poor not in classes.tolist():
+        raise InputError(f"Say which class is poor: poor={classes[0]!s} or poor={classes[1]!s}.")
+    return classes, classes.tolist().index(poor), labels == poor
+
+
+@dataclass(frozen=True)
+class FrameLayout:
+    """The columns that a fitted estimator reads, by name."""
+
+    variables: tuple[Variable, ...]
+    genes: pd.Index
+
+    @classmethod
+    def learn(
+        cls, X: pd.DataFrame, variables: Sequence[str], genes: Sequence[Hashable] | None, model: str
+    ) -> "FrameLayout":
+        variables = [variables] if isinstance(variables, str) else list(variables)
+        clinical = _columns(X, pd.Index(variables))
+        gene_names = X.columns.drop(variables) if genes is None else pd.Index(list(genes))
+        if model != "expression" and not variables:
+            raise InputError("Name the clinical columns of X with variables=[...].")
+        if model != "clinical" and gene_names.empty:
+            raise InputError("X has no gene columns beside the clinical variables.")
+        return cls(
+            () if model == "expression" else describe_variables(clinical),
+            gene_names[:0] if model == "clinical" else gene_names,
+        )
+
+    def clinical(self, X: pd.DataFrame) -> Floats:
+        names = pd.Index([variable.name for variable in self.variables])
+        return encode(_columns(X, names), self.variables, strict=False)
+
+    def patients(self, X: pd.DataFrame) -> Patients:
+        return Patients(self.clinical(X), self._expression(X))
+
+    def training_patients(self, X: pd.DataFrame, check_scale: bool) -> Patients:
+        patients = self.patients(X)
+        if check_scale and len(self.genes):
+            try:
+                refuse_unlogged(patients.expression, "X")
+            except InputError:
+                raise InputError(
+                    "The genes in X do not look logged. Take logs, list every clinical column in "
+                    "variables, or pass scale='log' to use the values as they are."
+                ) from None
+        return patients
+
+    def _expression(self, X: pd.DataFrame) -> Floats:
+        genes = _columns(X, self.genes)
+        try:
+            values = np.ascontiguousarray(genes.to_numpy(dtype=np.float64))
+        except (TypeError, ValueError):
+            text = genes.select_dtypes(exclude="number").columns
+            raise InputError(
+                f"{listed(text)} in X must be numbers to be genes. List them in variables."
+            ) from None
+        if not np.isfinite(values).all():
+            row, column = np.argwhere(~np.isfinite(values))[0]
+            raise InputError(
+                f"Gene {self.genes[column]!r} is {values[row, column]} for patient "
+                f"{X.index[row]!r}. Fill the gaps first, as Cohort does."
+            )
+        return values
+
+
+def _columns(X: pd.DataFrame, names: pd.Index) -> pd.DataFrame:
+    if X.columns.has_duplicates:
+        raise InputError(f"X repeats the columns {listed(X.columns[X.columns.duplicated()])}.")
+    positions = X.columns.get_indexer(names)
+    if (positions < 0).any():
+        raise InputError(f"X lacks the columns {listed(names[positions < 0])}.")
+    return X.iloc[:, positions]
