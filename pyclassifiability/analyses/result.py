@@ -25,6 +25,7 @@ class Result(ABC):
     """Tidy frames, each saved as a CSV file of its name, and the record saved as run.json."""
 
     analysis: ClassVar[str]
+    renamed_files: ClassVar[dict[str, str]] = {}
 
     cohort: Cohort
     run: Mapping[str, Any]
@@ -34,13 +35,14 @@ class Result(ABC):
         """The answer as short text."""
 
     @classmethod
-    def table_names(cls) -> list[str]:
-        """The tables that such a result can have."""
-        return [field.name for field in fields(cls) if "DataFrame" in str(field.type)]
+    def table_names(cls) -> dict[str, str]:
+        """The tables that such a result can have: the name in files, and the attribute."""
+        tables = [field.name for field in fields(cls) if "DataFrame" in str(field.type)]
+        return {cls.renamed_files.get(name, name): name for name in tables}
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        """The tables that this result has."""
-        found = {name: getattr(self, name) for name in self.table_names()}
+        """The tables that this result has, by their names in files."""
+        found = {name: getattr(self, field) for name, field in self.table_names().items()}
         return {name: table for name, table in found.items() if table is not None}
 
     def other_files(self) -> dict[str, FileWriter]:

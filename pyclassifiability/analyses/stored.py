@@ -1,14 +1,27 @@
-"""Reading back what an analysis stored."""
+"""The files from which a saved run can be read back and checked."""
 
 import hashlib
 import json
 from pathlib import Path
 from typing import Any
 
+import msgspec
+import numpy as np
+
 from pyclassifiability.analyses.result import RUN_FORMAT
+from pyclassifiability.analyses.study import patients_of
+from pyclassifiability.cohort.cohort import Cohort
+from pyclassifiability.cohort.outcomes import TwoClasses
+from pyclassifiability.cohort.variables import Variable
 from pyclassifiability.errors import InputError
+from pyclassifiability.models.patients import Patients
+from pyclassifiability.models.settings import Settings
+from pyclassifiability.models.training import Study
 
 RECORD = "run.json"
+COHORT = "analysed-cohort.npz"
+
+_Names = tuple[list[str], list[Variable], list[str]]
 
 
 def read_record(directory: Path) -> dict[str, Any]:
@@ -23,6 +36,28 @@ def read_record(directory: Path) -> dict[str, Any]:
     if record["format"] > RUN_FORMAT:
         raise InputError(f"{path} comes from a later pyclassifiability. Upgrade to read it.")
     return record
+
+
+def write_cohort(cohort: Cohort, path: Path) -> None:
+    """The numbers that the models saw, so that a check needs none of the input files."""
+    assert isinstance(cohort.outcome, TwoClasses)
+    names = msgspec.json.encode((cohort.samples, cohort.variables, cohort.genes))
+    patients = patients_of(cohort)
+    np.savez(
+        path,
+        names=np.frombuffer(names, dtype=np.uint8),
+        poor=cohort.outcome.poor,
+        clinical=patients.clinical,
+        expression=patients.expression,
+    )
+
+
+def read_study(directory: Path, settings: Settings, seed: int) -> tuple[Study, list[str]]:
+    """The stored cohort, and its genes' names."""
+    with np.load(directory / COHORT) as stored:
+        samples, variables, genes = msgspec.json.decode(stored["names"].tobytes(), type=_Names)
+        patients = Patients(stored["clinical"], stored["expression"])
+        return Study(samples, variables, patients, stored["poor"], settings, seed), genes
 
 
 def checksum(path: Path) -> str:

@@ -32,6 +32,14 @@ def switches(args: argparse.Namespace) -> dict[str, Any]:
     return {switch.name: getattr(args, switch.name) for switch in _switches()}
 
 
+def add_gene_counts(parser: argparse.ArgumentParser) -> None:
+    def counts(text: str) -> list[int]:
+        return [int(count) for count in text.split(",")]
+
+    about = "also show accuracy with these numbers of genes, for information"
+    parser.add_argument("--gene-counts", type=counts, default=(), metavar="N,N", help=about)
+
+
 def add_seed(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, default=1, metavar="N", help="(default: 1)")
 
@@ -45,7 +53,7 @@ def add_execution_options(parser: argparse.ArgumentParser) -> None:
 
 @contextmanager
 def resumable(args: argparse.Namespace) -> Iterator[dict[str, Any]]:
-    """An analysis's ``jobs``, ``client`` and ``checkpoint``; the last goes when the block ends well."""
+    """An analysis's ``jobs``, ``client`` and ``checkpoint``, which success then deletes."""
     checkpoint = Path(args.out) / _CHECKPOINT
     yield {"jobs": args.jobs, "client": args.scheduler, "checkpoint": checkpoint}
     checkpoint.unlink(missing_ok=True)

@@ -3,20 +3,12 @@
 ``wrong`` is repeats by patients: 1 for an error, 0 for a right class, NaN where not held out.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from pyclassifiability.arrays import Bools, Floats, Ints
+from pyclassifiability.measures.estimate import Z_95, Estimate
 
-_Z = 1.959964
 _WIDENING = 1.25
-
-
-class Interval(NamedTuple):
-    estimate: float
-    lower: float
-    upper: float
 
 
 def class_error(wrong: Floats, members: Bools) -> Floats:
@@ -29,15 +21,15 @@ def error_by_repeat(wrong: Floats, poor: Bools) -> Floats:
     return (class_error(wrong, poor) + class_error(wrong, ~poor)) / 2
 
 
-def balanced_error(wrong: Floats, poor: Bools) -> Interval:
+def balanced_error(wrong: Floats, poor: Bools) -> Estimate:
     estimate, half_width = float(error_by_repeat(wrong, poor).mean()), _half_width(wrong, poor)
-    return Interval(estimate, max(estimate - half_width, 0), min(estimate + half_width, 1))
+    return Estimate(estimate, max(estimate - half_width, 0), min(estimate + half_width, 1))
 
 
-def error_difference(wrong: Floats, reference: Floats, poor: Bools) -> Interval:
+def error_difference(wrong: Floats, reference: Floats, poor: Bools) -> Estimate:
     paired = wrong - reference
     estimate, half_width = float(error_by_repeat(paired, poor).mean()), _half_width(paired, poor)
-    return Interval(estimate, max(estimate - half_width, -1), min(estimate + half_width, 1))
+    return Estimate(estimate, max(estimate - half_width, -1), min(estimate + half_width, 1))
 
 
 def _half_width(losses: Floats, poor: Bools) -> float:
@@ -46,7 +38,7 @@ def _half_width(losses: Floats, poor: Bools) -> float:
         cells = losses[:, members]
         patients = np.count_nonzero(~np.isnan(cells).all(axis=0))
         variance += (np.nanvar(cells) + 1 / patients) / patients / 4
-    return float(_Z * _WIDENING * np.sqrt(variance))
+    return float(Z_95 * _WIDENING * np.sqrt(variance))
 
 
 def auc_within_folds(probability: Floats, poor: Bools, assignment: Ints) -> float:

@@ -28,8 +28,6 @@ _WORKER_ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
     "MKL_NUM_THREADS": "1",
     "VECLIB_MAXIMUM_THREADS": "1",
-    # loky would take the shared matrix for a leak, and replace the worker.
-    "LOKY_MAX_MEMORY_LEAK_SIZE": str(2**60),
 }
 
 
@@ -101,6 +99,8 @@ def _serve(parent: int, folder: str) -> None:
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # loky would take the mapped matrix for a leak, and replace the worker.
+    loky.process_executor._MAX_MEMORY_LEAK_SIZE = float("inf")
     threading.Thread(target=follow_parent, daemon=True).start()
 
 

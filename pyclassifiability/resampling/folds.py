@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -23,6 +24,7 @@ class Folds:
             for fold in np.unique(assigned[assigned > 0]).tolist():
                 yield repeat, fold, np.flatnonzero(assigned == fold)
 
+    @cached_property
     def distinct(self) -> dict[tuple[int, ...], list[int]]:
         """Each different held-out set, in sorted order, with the repeats that it occurs in."""
         repeats: dict[tuple[int, ...], list[int]] = {}

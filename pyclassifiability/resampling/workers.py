@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sized
+from collections.abc import Callable, Generator, Iterable, Iterator, Sized
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
@@ -24,6 +24,14 @@ Answer = TypeVar("Answer")
 # Long enough to hide the cost of sending a batch, short enough to share out the last ones.
 _BATCH_SECONDS = 0.2
 _LARGEST_BATCH = 256
+# Shown only on a terminal, and only for a stage that takes a while.
+_BAR: dict[str, Any] = {
+    "disable": None,
+    "leave": False,
+    "delay": 0.5,
+    "smoothing": 0.02,
+    "unit": "fit",
+}
 
 
 @dataclass(frozen=True)
@@ -74,7 +82,7 @@ class Workers(Generic[Shared]):
         tasks: Iterable[Task],
         label: str,
         total: int | None = None,
-    ) -> Iterator[Answer]:
+    ) -> Generator[Answer, None, None]:
         """``function(shared, task)`` for each task, in order. Few tasks are held at a time."""
         self._stages += 1
         stage, done = self._stages, 0
@@ -82,13 +90,11 @@ class Workers(Generic[Shared]):
             done += 1
             yield answer
         total = len(tasks) if isinstance(tasks, Sized) else total
-        bar = tqdm(desc=label, total=total, initial=done, disable=None, leave=False, delay=0.5)
-        self._stack.callback(bar.close)
-        for answers in self._batches(function, islice(tasks, done, None)):
-            self._saved.add(stage, answers)
-            bar.update(len(answers))
-            yield from answers
-        bar.close()
+        with tqdm(desc=label, total=total, initial=done, **_BAR) as bar:
+            for answers in self._batches(function, islice(tasks, done, None)):
+                self._saved.add(stage, answers)
+                bar.update(len(answers))
+                yield from answers
 
     def _batches(
         self, function: Callable[[Shared, Task], Answer], tasks: Iterator[Task]

@@ -1,0 +1,1 @@
+"""The comparison of the two-class models by cross-validation."""

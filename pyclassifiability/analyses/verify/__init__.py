@@ -1,0 +1,1 @@
+"""Checking a comparison against the plain R script."""

@@ -1,0 +1,103 @@
+"""The plain R script: its input files, running it, and its answers."""
+
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from pyclassifiability.analyses.result import FileWriter
+from pyclassifiability.cohort.read import read_table
+from pyclassifiability.cohort.spreadsheet import write_csv
+from pyclassifiability.models.settings import Settings
+from pyclassifiability.models.training import Study
+from pyclassifiability.resampling.fold_tables import folds_to_table, keyed_by_fold
+from pyclassifiability.resampling.folds import Folds
+from r_bridge import RError
+from r_bridge.installation import missing_package, rscript
+
+SCRIPT = Path(__file__).with_name("plain.R")
+_MISSING_PACKAGE = 10
+
+
+@dataclass(frozen=True)
+class PlainAnswers:
+    """The script's predictions, and for each repeat and fold the numbers of each stage."""
+
+    predictions: pd.DataFrame
+    stages: dict[tuple[int, int], dict[str, list[float]]]
+
+
+def script_files(
+    study: Study, genes: Sequence[str], folds: Folds, models: Sequence[str]
+) -> dict[str, FileWriter]:
+    """The script and all that it reads."""
+    everyone = np.arange(len(study.poor))
+    seeds = [
+        (folds.repeat_numbers[repeat], fold, study.training_set(np.delete(everyone, rows)).seed)
+        for repeat, fold, rows in folds
+    ]
+    levels = [
+        (position, level)
+        for position, variable in enumerate(study.variables, 1)
+        for level in variable.levels or ()
+    ]
+    settings = {"models": " ".join(models)} | {
+        switch.name: _for_r(getattr(study.settings, switch.name))
+        for switch in fields(Settings)
+        if switch.metadata
+    }
+    expression = pd.DataFrame(study.patients.expression.T, columns=study.samples, copy=False)
+    expression.insert(0, "gene", list(genes), allow_duplicates=True)
+    tables = {
+        "expression.csv": expression,
+        "clinical.csv": _clinical_table(study),
+        "levels.csv": pd.DataFrame(levels, columns=["variable", "level"]),
+        "folds.csv": folds_to_table(folds, study.samples),
+        "seeds.csv": pd.DataFrame(seeds, columns=["repeat", "fold", "seed"]),
+        "settings.csv": pd.DataFrame(settings.items(), columns=["setting", "value"]),
+    }
+    files: dict[str, FileWriter] = {name: partial(write_csv, t) for name, t in tables.items()}
+    return files | {SCRIPT.name: partial(shutil.copyfile, SCRIPT)}
+
+
+def run_script(
+    study: Study, genes: Sequence[str], folds: Folds, models: Sequence[str]
+) -> PlainAnswers:
+    """Run it in an Rscript process of its own."""
+    with tempfile.TemporaryDirectory(prefix="pyclassifiability-") as name:
+        folder = Path(name)
+        for file, write in script_files(study, genes, folds, models).items():
+            write(folder / file)
+        command = [str(rscript()), "--no-init-file", "--no-site-file", SCRIPT.name]
+        process = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+        if process.returncode == _MISSING_PACKAGE:
+            raise missing_package(process.stdout.strip())
+        if process.returncode:
+            raise RError(f"The plain R script stopped:\n{process.stderr.strip()}")
+        predictions = keyed_by_fold(read_table(folder / "r-predictions.csv"), "R's predictions")
+        stages: dict[tuple[int, int], dict[str, list[float]]] = {}
+        rows = pd.read_csv(folder / "r-stages.csv", dtype={"values": str}, keep_default_na=False)
+        for repeat, fold, stage, values in rows.itertuples(index=False):
+            stages.setdefault((repeat, fold), {})[stage] = [float(v) for v in values.split()]
+    return PlainAnswers(predictions, stages)
+
+
+def _clinical_table(study: Study) -> pd.DataFrame:
+    columns = [pd.Series(study.samples, name="sample"), pd.Series(study.poor * 1, name="poor")]
+    for variable, values in zip(study.variables, study.patients.clinical.T, strict=True):
+        if variable.levels is not None:
+            values = np.array(variable.levels, dtype=object)[values.astype(int)]
+        columns.append(pd.Series(values, name=variable.name))
+    return pd.concat(columns, axis=1)
+
+
+def _for_r(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).upper()
+    return "" if value is None else str(value)
