@@ -26,6 +26,8 @@ def _number_pattern(mark: str, grouping: str) -> re.Pattern[str]:
 
 
 _NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+# A typographic minus, and characters that cannot be seen.
+_TYPED_AS = str.maketrans("\u2212", "-", "\0\u200b\u200e\u200f\u2060\ufeff")
 _WHOLE_WITH_ZEROS = re.compile(r"(-?\d+)(?:\.0+|,00?)")
 
 
@@ -41,7 +43,7 @@ def as_text(value: object) -> str:
 
 
 def _plain(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).replace("\u2212", "-").casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", text).translate(_TYPED_AS).casefold().split())
 
 
 def level_key(text: str) -> str:

@@ -25,7 +25,9 @@ class Prepared:
 def prepare(values: Floats, genes: tuple[str, ...], scale: Scale | None, source: str) -> Prepared:
     """Take logs if need be, drop genes with many gaps and fill the rest. Overwrites ``values``."""
     notes = []
-    gaps = np.isnan(values).sum(axis=0)
+    gaps = np.zeros(len(genes), dtype=np.int64)
+    for row in values:  # A mask of the whole matrix would raise the peak memory.
+        gaps += np.isnan(row)
     keep = gaps <= MAX_MISSING_SHARE * len(values) + 1e-9
     if not keep.any():
         raise InputError(

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from pyclassifiability.cohort.cells import as_text, is_missing, is_number, name_key
@@ -18,6 +19,14 @@ _SAMPLE_NAMES = ("sampleid", "sample", "geoaccession", "samplename", "sourcename
 _PATIENT_NAMES = (
     *("patientid", "patient", "subjectid", "subject", "individual"),
     *("caseid", "participantid", "donorid", "bcrpatientbarcode"),
+)
+# A spreadsheet's, HTSeq's and STAR's.
+TOTALS = frozenset(
+    {
+        *("total", "totals", "grand total", "sum", "mean", "average", "median"),
+        *("__no_feature", "__ambiguous", "__too_low_aqual", "__not_aligned"),
+        *("__alignment_not_unique", "n_unmapped", "n_multimapping", "n_nofeature", "n_ambiguous"),
+    }
 )
 _TCGA_PATIENT = re.compile(r"TCGA[-._]\w\w[-._]\w{4}", re.IGNORECASE)
 
@@ -103,6 +112,18 @@ def _names_rows(table: Table, position: int, ids: list[str]) -> bool:
     measured = any(is_number(sample) and not sample.isdigit() for sample in ids[:1])
     first_named = position <= 1 or is_row_counter(table, position)
     return first_named and not measured and len(set(ids)) > 0.9 * len(ids)
+
+
+def without_totals(table: Table, labels: list[str]) -> Table:
+    """The table without rows that sum up the others, as spreadsheets and read counters add."""
+    kept = [i for i, label in enumerate(labels) if label.casefold() not in TOTALS]
+    # Where such a word repeats, as 'total' does for a kind of surgery, it is a value.
+    if len(kept) == len(labels) or TOTALS & set(repeats(map(str.casefold, labels))):
+        return table
+    totals = listed(label for label in labels if label.casefold() in TOTALS)
+    return table.take(np.array(kept, np.int64)).noting(
+        f"Summary rows of {table.source} skipped: {totals}."
+    )
 
 
 def indexed(table: Table, position: int) -> Table:

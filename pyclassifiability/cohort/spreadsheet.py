@@ -24,7 +24,7 @@ def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     safe = frame.copy(deep=False)
     for position, (_, column) in enumerate(frame.items()):
         if not pd.api.types.is_numeric_dtype(column):
-            cells = [escape(cell) for cell in column.tolist()]
-            safe.isetitem(position, pd.array(cells, dtype=object))
+            if any(escape(cell) is not cell for cell in column.unique()):
+                safe.isetitem(position, pd.array(list(map(escape, column)), dtype=object))
     header = [str(escape(name)) for name in frame.columns]
     safe.to_csv(path, index=False, header=header, lineterminator="\n")

@@ -84,7 +84,7 @@ class _Condition:
             case ast.Name():
                 truth = self._keys(node).replace({"1": "true", "0": "false"})
                 if set(truth.dropna()) <= {"true", "false"}:
-                    return truth == "true"
+                    return (truth == "true").astype("boolean")
         raise SyntaxError
 
     def _compare(self, left: ast.expr, op: ast.cmpop, right: ast.expr) -> pd.Series:

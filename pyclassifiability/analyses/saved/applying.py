@@ -11,8 +11,9 @@ from pyclassifiability.analyses.saved.own_file import check_replaceable, write_a
 from pyclassifiability.analyses.saved.panel import Panel
 from pyclassifiability.analyses.saved.parts import FittedModel, variables_used
 from pyclassifiability.arrays import Bools, Floats
+from pyclassifiability.cohort.assays import Assays
 from pyclassifiability.cohort.encoding import encode_with_gaps, refuse_gaps
-from pyclassifiability.cohort.matching import Assays, join
+from pyclassifiability.cohort.matching import join
 from pyclassifiability.cohort.options import CohortOptions, Scale
 from pyclassifiability.cohort.read import Data, read_inputs
 from pyclassifiability.cohort.spreadsheet import write_csv

@@ -7,9 +7,9 @@ import msgspec
 import numpy as np
 
 from pyclassifiability.arrays import Floats
+from pyclassifiability.cohort.assays import Assays
 from pyclassifiability.cohort.expression import log_counts, log_intensities
 from pyclassifiability.cohort.ids import match_ids
-from pyclassifiability.cohort.matching import Assays
 from pyclassifiability.cohort.options import Scale
 from pyclassifiability.cohort.wording import counted, listed
 from pyclassifiability.errors import InputError

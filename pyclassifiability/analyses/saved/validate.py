@@ -13,8 +13,9 @@ from pyclassifiability.analyses.saved.model import SavedModel
 from pyclassifiability.analyses.saved.overlap import Identities
 from pyclassifiability.analyses.saved.validation import Validation, measure_table
 from pyclassifiability.arrays import Floats
+from pyclassifiability.cohort.assays import Assays
 from pyclassifiability.cohort.cohort import Cohort
-from pyclassifiability.cohort.matching import Assays, join
+from pyclassifiability.cohort.matching import join
 from pyclassifiability.cohort.options import (
     CLASS_OPTIONS,
     EVENT_OPTIONS,

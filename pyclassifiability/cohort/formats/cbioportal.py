@@ -31,7 +31,9 @@ def join_samples(
     if unsampled := [patient for patient in ids_at(patients, INDEX) if patient not in owners]:
         notes.append(f"Left out, as {samples.source} has no sample of them: {listed(unsampled)}.")
     left = samples.frame[known]
-    right = patients.frame.drop(columns=patients.frame.columns[patients.position(patient_column)])
-    frame = left.join(right.loc[owners[known]].set_axis(left.index), rsuffix="_PATIENT")
+    right = patients.frame.loc[owners[known]].set_axis(left.index)
+    right = right.drop(columns=right.columns[patients.position(patient_column)])
+    right = right.rename(columns={name: f"{name}_PATIENT" for name in left.columns})
+    frame = pd.concat([left, right], axis="columns")
     decimal = patients.decimal if patients.decimal == samples.decimal else None
     return Table(frame, f"{patients.source} + {samples.source}", None, decimal, tuple(notes))

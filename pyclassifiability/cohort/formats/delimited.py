@@ -35,7 +35,7 @@ def open_text(lines: Iterator[str], source: str, skipped: int = 0) -> tuple[Shee
 
 
 def find_dialect(lines: list[str]) -> Dialect:
-    """The dialect that splits the most lines into the same number of cells.
+    """The dialect that splits the largest share of rows into the same number of cells.
 
     `csv.Sniffer` is misled by title rows, decimal commas and R's short header.
     """
@@ -43,11 +43,11 @@ def find_dialect(lines: list[str]) -> Dialect:
     lines = [line for line in lines if not line.startswith("#")] or lines
     quoted = any('"' in line for line in lines)
 
-    def agreement(dialect: Dialect) -> int:
+    def agreement(dialect: Dialect) -> float:
         # Two unquoted words are more likely one cell than two.
         least = 3 if dialect.separator == " " and not quoted else 2
-        widths = Counter(_width(line, dialect) for line in lines)
-        return max((count for width, count in widths.items() if width >= least), default=0)
+        widths = Counter(_widths(lines, dialect))
+        return max((n / widths.total() for width, n in widths.items() if width >= least), default=0)
 
     def padded(separator: str) -> bool:
         return separator == " " or any(f'"{separator} "' in line for line in lines[:5])
@@ -55,11 +55,15 @@ def find_dialect(lines: list[str]) -> Dialect:
     return max((Dialect(separator, padded(separator)) for separator in _SEPARATORS), key=agreement)
 
 
-def _width(line: str, dialect: Dialect) -> int:
-    try:
-        return len(next(_split([line], dialect)))
-    except csv.Error:
-        return 0
+def _widths(lines: list[str], dialect: Dialect) -> Iterator[int]:
+    """The number of cells in each row; 0 for a row that is not in this dialect."""
+    rows = _split(lines, dialect)
+    while True:
+        try:
+            yield from map(len, rows)
+            return
+        except csv.Error:
+            yield 0
 
 
 def _split(lines: Iterable[str], dialect: Dialect) -> Iterator[list[str]]:

@@ -94,8 +94,10 @@ def find_table(rows: Iterable[Row], source: str, usual_decimal: Mark | None = ".
     width = max(widths, key=lambda width: (widths[width], width))
     fullest = max(row.filled for row in head if len(row.cells) == width)
     # cBioPortal's '#' lines come before the header, but a header may start with '#' too.
-    if comment and comment.filled == width and _has_number(head[0]) and not _has_number(comment):
-        head.insert(0, Row(comment.number, [comment.cells[0][1:], *comment.cells[1:]]))
+    if comment and comment.filled == width and _has_number(head[0]):
+        first, *others = comment.cells
+        if not is_number(first[1:]):
+            head.insert(0, Row(comment.number, [first[1:], *others]))
     start = next(i for i in range(len(head)) if _is_header(head[i : i + 2], width, fullest))
     header, body = head[start], head[start + 1 :]
     names = _column_names(header, [row for row in body if len(row.cells) == width], width, source)

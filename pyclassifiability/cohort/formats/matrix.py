@@ -13,7 +13,14 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from pyclassifiability.arrays import Floats, Ints
-from pyclassifiability.cohort.cells import MISSING_WORDS, Mark, decimal_mark, is_missing, is_number
+from pyclassifiability.cohort.cells import (
+    MISSING_WORDS,
+    Mark,
+    as_text,
+    decimal_mark,
+    is_missing,
+    is_number,
+)
 from pyclassifiability.cohort.formats import limits
 from pyclassifiability.cohort.formats.delimited import Dialect
 from pyclassifiability.cohort.formats.layout import Row, Sheet
@@ -45,8 +52,9 @@ class _Columns:
                 is_text = not text or _is_text([cells[j] for cells in rows[:_PROBED_ROWS]])
                 (text if is_text else numeric).append(j)
         # A few thousand cells settle the decimal mark; any that disagree are reported later.
-        sampled = (cells[j] for cells in rows for j in numeric[:100])
-        return cls(text, numeric, decimal or decimal_mark(sampled, sheet.usual_decimal))
+        sampled = [cells[j] for cells in rows for j in numeric[:100]]
+        shown = decimal_mark(sampled, None)
+        return cls(text, numeric, shown or decimal or decimal_mark(sampled, sheet.usual_decimal))
 
 
 def _is_text(cells: list[str]) -> bool:
@@ -61,21 +69,14 @@ def read_text_matrix(source: Source, sheet: Sheet, dialect: Dialect, decimal: Ma
         # The first rows can be shorter than the rest, so only a clear excess is refused here.
         limits.check_shape(source.name, int(source.size / row_bytes / 2), len(sheet.names))
     columns = _Columns.of(sheet, decimal)
-    table = _parse_with_arrow(source, sheet, dialect, columns)
-    if table is None:
+    padded = dialect.spaced and dialect.separator != " "
+    if columns.decimal is None or not columns.numeric or padded or source.compression == "xz":
         return read_matrix(sheet, decimal)
-    limits.check_shape(source.name, table.num_rows, table.num_columns)
-    texts = {j: table[str(j)].to_pylist() for j in columns.text}
-    rows = np.arange(table.num_rows) + sheet.header.number + 1
-    values = np.empty((len(columns.numeric), table.num_rows)).T
-    batches = table.select([str(j) for j in columns.numeric]).to_batches()
-    del table
-    end = len(values)
-    while batches:  # Each batch is freed once copied.
-        batch = batches.pop()
-        values[end - len(batch) : end] = batch.to_tensor(null_to_nan=True, row_major=False)
-        end -= len(batch)
-    pa.default_memory_pool().release_unused()
+    try:
+        values, texts = _collect(_arrow_batches(source, sheet, dialect, columns), columns, sheet)
+    except pa.ArrowInvalid:
+        return read_matrix(sheet, decimal)
+    rows = np.arange(len(values)) + sheet.header.number + 1
     unnamed = [i for i, name in enumerate(texts[columns.text[0]]) if not name.strip()]
     if blank := [i for i in unnamed if np.isnan(values[i]).all()]:
         values, rows = np.delete(values, blank, axis=0), np.delete(rows, blank)
@@ -85,13 +86,26 @@ def read_text_matrix(source: Source, sheet: Sheet, dialect: Dialect, decimal: Ma
     return _assemble(sheet, columns, values, texts, rows)
 
 
-def _parse_with_arrow(
+def _collect(
+    batches: Iterator[pa.RecordBatch], columns: _Columns, sheet: Sheet
+) -> tuple[Floats, dict[int, list[str]]]:
+    texts: dict[int, list[str]] = {j: [] for j in columns.text}
+    numbers = bytearray()  # It grows in place, so the matrix is never held twice.
+    positions = list(range(len(columns.text), len(columns.text) + len(columns.numeric)))
+    for batch in batches:
+        for position, cells in enumerate(texts.values()):
+            cells += batch.column(position).to_pylist()
+        limits.check_shape(sheet.source, len(cells), len(sheet.names))
+        if len(batch):
+            numbers += memoryview(batch.select(positions).to_tensor(null_to_nan=True))
+    pa.default_memory_pool().release_unused()
+    return np.frombuffer(numbers).reshape(-1, len(positions)), texts
+
+
+def _arrow_batches(
     source: Source, sheet: Sheet, dialect: Dialect, columns: _Columns
-) -> pa.Table | None:
-    if columns.decimal is None or not columns.numeric or source.compression == "xz":
-        return None
-    if dialect.spaced and dialect.separator != " ":
-        return None
+) -> Iterator[pa.RecordBatch]:
+    """The rows below the header: the text columns first, and then the numeric ones."""
     with closing(source.lines()) as lines:
         preamble = sum(len(line.encode()) for line in itertools.islice(lines, sheet.header.number))
     types = {str(j): pa.string() for j in columns.text}
@@ -117,10 +131,8 @@ def _parse_with_arrow(
     with source.reading(), pa.input_stream(source.path, compression=source.compression) as raw:
         stream = pa.transcoding_input_stream(raw, source.encoding, "utf-8")
         stream.read(preamble)
-        try:
-            return arrow_csv.read_csv(stream, **options)
-        except pa.ArrowInvalid:
-            return None
+        with arrow_csv.open_csv(stream, **options) as reader:
+            yield from reader
 
 
 def read_matrix(sheet: Sheet, decimal: Mark | None) -> Table:
@@ -142,8 +154,7 @@ def read_matrix(sheet: Sheet, decimal: Mark | None) -> Table:
     values = np.concatenate(blocks)
     blocks.clear()
     for k, cells_by_row in odd.items():
-        # Written so that each number reads back the same with either decimal mark.
-        plain = (f"{x:.17e}".replace(".", columns.decimal or ".") for x in values[:, k].tolist())
+        plain = (as_text(x).replace(".", columns.decimal or ".") for x in values[:, k].tolist())
         texts[columns.numeric[k]] = [cells_by_row.get(i, text) for i, text in enumerate(plain)]
     kept = [k for k in range(len(columns.numeric)) if k not in odd]
     columns = _Columns(sorted(texts), [columns.numeric[k] for k in kept], columns.decimal)

@@ -22,7 +22,12 @@ File = str | os.PathLike[str]
 Kind = Literal["text", "workbook", "parquet", "rds", "rdata"]
 
 _HEAD_BYTES = 1 << 20
-_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh91AY": "bz2", b"\xfd7zXZ": "xz"}
+# Unicode, and what Windows saves. A table has too few accents to tell rarer code pages apart.
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp1251", "cp932", "cp949", "gb18030"),
+)
+_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ": "xz"}
 _UNPACKERS: dict[str | None, Any] = {"gzip": gzip.open, "bz2": bz2.open, "xz": lzma.open}
 _KINDS: dict[Kind, tuple[bytes, ...]] = {
     "workbook": (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"),
@@ -65,13 +70,14 @@ class Source:
 
     @cached_property
     def encoding(self) -> str:
-        encoding = chardet.detect(self.head, max_bytes=_HEAD_BYTES)["encoding"]
+        found = chardet.detect(self.head, max_bytes=_HEAD_BYTES, include_encodings=_ENCODINGS)
+        encoding = found["encoding"]
         if encoding is None:
             raise InputError(
                 f"{self.name} is not a table in a format that is read. Save it as CSV, TSV, "
                 "Excel, Parquet or .rds; unpack an archive first."
             )
-        return "utf-8" if encoding == "ascii" else encoding
+        return encoding
 
     def lines(self) -> Generator[str, None, None]:
         """The text, line by line, with line endings as they are."""

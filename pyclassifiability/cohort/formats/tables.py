@@ -2,7 +2,6 @@
 
 import itertools
 from contextlib import closing
-from dataclasses import replace
 
 from pyclassifiability.cohort.cells import Mark
 from pyclassifiability.cohort.formats import genepattern, geo, limits
@@ -28,8 +27,6 @@ def read_clinical(
             return read_r_file(source, "clinical", sheet, "--sheet")
         case "workbook":
             table = text_table(open_worksheet(source, sheet, "--sheet"))
-            # A workbook's own numbers have become text with points, whatever was typed beside them.
-            table = replace(table, decimal="." if table.decimal == "." else None)
         case "text":
             table = _read_clinical_text(source, expression)
     return tidy_sdrf(table) if is_sdrf(table) else table
@@ -55,7 +52,7 @@ def read_expression(source: Source, sheet: str | None, decimal: Mark | None) -> 
         case "rds" | "rdata":
             return read_r_file(source, "expression", sheet, "--expression-sheet")
         case "workbook":
-            return read_matrix(open_worksheet(source, sheet, "--expression-sheet"), ".")
+            return read_matrix(open_worksheet(source, sheet, "--expression-sheet"), decimal)
         case "text":
             return _read_expression_text(source, decimal)
 

@@ -18,7 +18,11 @@ def open_worksheet(source: Source, name: str | None, flag: str) -> Sheet:
         limits.check(source.name, _unpacked_size(source), limits.MAX_WORKBOOK_BYTES, "bytes")
         with source.path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             names = book.sheet_names
-            sheets = [book.get_sheet_by_name(each) for each in names if name in (None, each)]
+            sheets = [
+                book.get_sheet_by_name(each, load_merged_cells=False)
+                for each in names
+                if name in (None, each)
+            ]
             tables = [sheet for sheet in sheets if min(sheet.height, sheet.width) > 1] or sheets
             if len(tables) != 1:
                 raise InputError(
@@ -30,8 +34,14 @@ def open_worksheet(source: Source, name: str | None, flag: str) -> Sheet:
             f"{source.name} cannot be read as a workbook ({error}). If it is a zip archive, "
             "unpack it; otherwise save it again as .xlsx, without a password."
         ) from None
-    rows = (Row(i + 1, [as_text(cell) for cell in row]) for i, row in enumerate(cells))
+    rows = (Row(i + 1, [_text(cell) for cell in row]) for i, row in enumerate(cells))
     return find_table(rows, source.name)
+
+
+def _text(cell: object) -> str:
+    """A cell as text. A true number gets a fourth decimal, so that none takes 1.234 for 1234."""
+    text = as_text(cell)
+    return f"{text}0" if isinstance(cell, float) and text[-4:-3] == "." else text
 
 
 def _unpacked_size(source: Source) -> int:

@@ -1,0 +1,84 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from pyclassifiability.cohort.cohort import Cohort
+from pyclassifiability.cohort.expression import log_counts
+from pyclassifiability.cohort.read import read_cohort
+from pyclassifiability.cohort.variables import Variable
+from pyclassifiability.errors import InputError
+from tests.live_r import live_r
+
+OBJECTS = Path(__file__).parent / "r_objects"
+OPTIONS = {"variables": ["age", "grade", "site"], "outcome": "poor"}
+
+
+@pytest.mark.parametrize(
+    ("name", "assay"),
+    [
+        ("expression-set.rds", None),
+        ("geoquery-list.rds", None),
+        ("experiment.rds", None),
+        ("two-assays.rds", "logged"),
+        ("elist.rds", None),
+        ("workspace.RData", None),
+    ],
+)
+def test_one_file_gives_both_tables(name, assay):
+    cohort = read_cohort(OBJECTS / name, OBJECTS / name, expression_sheet=assay, **OPTIONS)
+    assert cohort.samples == ("007", "07", "S-4", "S-5", "S-6")
+    assert cohort.genes == ("NA", "HLA-A", "TP53")
+    assert cohort.variables == (
+        Variable("age"),
+        Variable("grade", ("1", "2", "3")),
+        Variable("site", ("côlon", "rectum")),
+    )
+    assert cohort.outcome.poor.tolist() == [True, False, False, True, False]
+    expected = np.delete(np.arange(1, 19).reshape(6, 3) / 4, 2, axis=0)
+    np.testing.assert_array_equal(cohort.expression, expected)
+
+
+def test_several_assays_are_offered():
+    path = OBJECTS / "two-assays.rds"
+    with pytest.raises(InputError, match=r"'counts', 'logged'.*--expression-sheet"):
+        read_cohort(path, path, **OPTIONS)
+
+
+def test_files_that_r_writes(tmp_path):
+    live_r(
+        f"""
+        setwd("{tmp_path}")
+        genes <- data.frame(symbol = c("A", "B"), `1` = c(1.5, 2), `2` = 3:4, check.names = FALSE)
+        patients <- data.frame(id = 2:1, poor = 0:1, seen = as.Date("2020-01-31"))
+        saveRDS(genes, "genes.rds", compress = FALSE); saveRDS(patients, "patients.rds")
+        write.table(genes, "genes.txt"); write.table(patients, "patients.txt", dec = ",")
+        write.csv2(genes, "genes.csv"); write.csv(patients, "patients.csv")
+        saveRDS(mean, "function.rds")
+        """,
+        [],
+    )
+    for suffix in ("rds", "txt", "csv"):
+        files = tmp_path / f"genes.{suffix}", tmp_path / f"patients.{suffix}"
+        cohort = read_cohort(*files, variables=["seen"], outcome="poor")
+        assert (cohort.samples, cohort.genes) == (("2", "1"), ("A", "B"))
+        assert cohort.expression.tolist() == [[3, 4], [1.5, 2]]
+        assert cohort.variables[0].levels == ("2020-01-31",)
+    with pytest.raises(InputError, match="holds no clinical table"):
+        read_cohort(None, tmp_path / "function.rds", **OPTIONS)
+
+
+def test_a_damaged_file_is_named(tmp_path):
+    (tmp_path / "cut.rds").write_bytes(b"X\n\0\0\0\3\0\4")
+    with pytest.raises(InputError, match=r"cut\.rds cannot be read"):
+        read_cohort(None, tmp_path / "cut.rds", **OPTIONS)
+
+
+def test_new_patients_counts_are_transformed_as_limma_did_in_training():
+    counts = np.random.default_rng(1).poisson(np.arange(40) ** 2, (6, 40)).astype(float)
+    frame = pd.DataFrame(counts, index=list("abcdef")).add_prefix("G")
+    clinical = pd.DataFrame({"poor": [0, 1] * 3}, frame.index)
+    cohort = Cohort(frame, clinical, variables=[], outcome="poor", scale="counts")
+    assert cohort.genes[0] == "G1"  # G0 has no reads.
+    np.testing.assert_allclose(cohort.expression, log_counts(counts, "x")[:, 1:], atol=1e-12)
