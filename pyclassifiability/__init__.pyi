@@ -2,6 +2,7 @@ from . import measures as measures
 from .analyses.saved.fit import fit as fit
 from .analyses.saved.model import SavedModel as SavedModel
 from .analyses.saved.model import load_model as load_model
+from .analyses.verify.analysis import verify as verify
 from .api import added_value as added_value
 from .api import compare as compare
 from .api import validate as validate
@@ -20,6 +21,7 @@ from .models.estimators import PrevalidationClassifier as PrevalidationClassifie
 from .models.frames import features_and_outcome as features_and_outcome
 from .models.risk.eortc import eortc_score as eortc_score
 from .models.risk.nomogram import nomogram_scales as nomogram_scales
+from .report.export import export as export
 from .simulation import simulate as simulate
 
 __version__: str

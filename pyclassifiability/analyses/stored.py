@@ -29,6 +29,8 @@ def read_record(directory: Path) -> dict[str, Any]:
     path = directory / RECORD
     try:
         record = json.loads(path.read_bytes())
+    except FileNotFoundError:
+        raise InputError(f"{directory} holds no results: it has no {RECORD}.") from None
     except ValueError:
         record = None
     if not isinstance(record, dict) or record.get("package") != "pyclassifiability":

@@ -16,7 +16,7 @@
 folder <- c(commandArgs(trailingOnly = TRUE), ".")[1]
 read_text <- function(name) {
   read.csv(file.path(folder, name), colClasses = "character", na.strings = character(),
-           check.names = FALSE, encoding = "UTF-8")
+           check.names = FALSE)
 }
 
 settings <- read_text("settings.csv")

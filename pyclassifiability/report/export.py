@@ -1,0 +1,55 @@
+"""A saved result as files for R."""
+
+from functools import partial
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+
+from pyclassifiability.analyses.result import RUN_FORMAT, FileWriter
+from pyclassifiability.analyses.stored import read_record
+from pyclassifiability.analyses.verify.plain_script import script_files
+from pyclassifiability.analyses.verify.saved_run import SavedRun
+from pyclassifiability.cohort.read import read_table
+from pyclassifiability.report.folder import ResultFolder
+from r_bridge.rds import write_data_frame
+
+# Ids and names stay text even where they look like numbers.
+_NAMES = {"sample", "gene", "variable", "router", "level", "group", "term"}
+
+
+def export(directory: str | PathLike[str], destination: str | PathLike[str]) -> None:
+    """Write each table of a saved result as an .rds data frame, under ``results/``.
+
+    For a comparison, also write the analysed cohort, the folds and the plain R script, so that
+    ``Rscript plain.R`` in ``destination`` repeats the paper's models with R alone.
+    """
+    directory = Path(directory)
+    record = read_record(directory)
+    files: dict[str, FileWriter] = {
+        f"results/{Path(name).stem}.rds": partial(_write_rds, directory / name)
+        for name in record["files"]
+        if name.endswith(".csv")
+    }
+    if record["analysis"] == "compare":
+        run = SavedRun.read(directory)
+        if len(run.unchecked) < len(run.models):
+            files |= script_files(run.study, run.genes, run.folds, run.scripted_models())
+    source = {key: value for key, value in record.items() if key != "files"}
+    about = {"package": record["package"], "format": RUN_FORMAT, "analysis": "export"}
+    ResultFolder(destination, "export").replace(about | {"source": source}, files)
+
+
+def _write_rds(table: Path, path: Path) -> None:
+    columns = read_table(table).items()
+    write_data_frame({str(name): _typed(str(name), cells) for name, cells in columns}, path)
+
+
+def _typed(name: str, cells: pd.Series) -> object:
+    given = cells[cells != ""]
+    if name not in _NAMES:
+        if len(given) == len(cells) > 0 and given.isin(["True", "False"]).all():
+            return (cells == "True").to_numpy()
+        if pd.to_numeric(given, errors="coerce").notna().all():
+            return cells.replace("", "nan").to_numpy(dtype=object).astype(float)
+    return cells.tolist()
