@@ -86,18 +86,19 @@ def _start() -> Any:
     # rpy2 announces each thing that it tries; a real failure raises.
     logging.getLogger("rpy2.rinterface_lib.openrlib").setLevel(logging.CRITICAL)
     try:
-        from rpy2 import rinterface
-        from rpy2.rinterface_lib import embedded
+        with _quiet_start():
+            from rpy2 import rinterface
+            from rpy2.rinterface_lib import embedded
+
+            if not embedded.isinitialized():
+                embedded.set_initoptions(_START_OPTIONS)
+                rinterface.initr(interactive=False)
     except (ImportError, OSError) as error:
         raise RUnavailableError(
             f"rpy2 cannot load the R in {os.environ['R_HOME']} ({error}). Rebuild it with:\n"
             "  pip install --force-reinstall --no-cache-dir --no-binary rpy2-rinterface "
             "'rpy2-rinterface<3.6.6'"
         ) from error
-    if not embedded.isinitialized():
-        embedded.set_initoptions(_START_OPTIONS)
-        with _quiet_start():
-            rinterface.initr(interactive=False)
     sources = sorted(str(path) for path in (Path(__file__).parent / "R").glob("*.R"))
     return rinterface.evalr(_LOAD_SOURCES, envir=rinterface.baseenv)(to_r(sources))
 

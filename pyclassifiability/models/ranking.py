@@ -40,7 +40,7 @@ class GeneRanking:
                 mean += self.expression[row]
             mean /= len(members)
             copies = np.bincount(members).max()
-            pull = copies / (len(members) - copies)
+            pull = copies / max(len(members) - copies, 1)
             np.maximum(reach, pull * np.maximum(high - mean, mean - low), out=reach)
         difference = np.abs(means[1] - means[0])
         floor = np.partition(difference - reach, -self.count)[-self.count]

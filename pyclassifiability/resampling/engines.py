@@ -1,5 +1,6 @@
 """Work in this process, or in spawned ones on this machine."""
 
+import multiprocessing
 import os
 import shutil
 import signal
@@ -62,18 +63,27 @@ def local_pool(shared: Any, jobs: int) -> Iterator[Engine]:
         pool = loky.ProcessPoolExecutor(
             jobs, initializer=_serve, initargs=(os.getpid(), folder), env=_WORKER_ENVIRONMENT
         )
+        others, ours = set(multiprocessing.active_children()), set()
         try:
             resource_tracker.ensure_running()
             with _interrupts_held():
                 pool.submit(int)
+                ours = set(multiprocessing.active_children()) - others
             yield Engine(lambda job: pool.submit(_run_in_worker, job, path).result, 4 * jobs)
         except loky.BrokenProcessPool as error:
             raise WorkerError(
                 "A worker process died, most often for lack of memory. Run again, "
                 "perhaps with fewer jobs; saved work is kept and the run resumes from it."
             ) from error
-        finally:
+        except BaseException:
+            # With jobs still queued, loky's own way of killing workers crashes its manager thread.
+            for worker in ours:
+                worker.terminate()
+            raise
+        else:
             pool.shutdown(kill_workers=True)
+        finally:
+            pool.shutdown()
 
 
 @contextmanager

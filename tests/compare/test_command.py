@@ -1,0 +1,132 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pandas as pd
+import psutil
+import pytest
+
+from pyclassifiability.cli.main import main
+from pyclassifiability.cohort.read import read_table
+from tests.two_class import awkward_tables
+
+COHORT = ["expression.csv", "clinical.csv", "--outcome", "relapse", "--variables", "size (mm),y"]
+QUICK = ["compare", *COHORT, "--k", "2", "--repeats", "1", "--jobs", "1", "--out", "out"]
+LONG = ["compare", *COHORT, "--k", "5", "--repeats", "40", "--models", "multistep,forest"]
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    expression, clinical = awkward_tables()
+    expression.to_csv("expression.csv")
+    clinical.to_csv("clinical.csv", index=False)
+    clinical.assign(sample=range(500, 525)).to_csv("strangers.csv", index=False)
+    return clinical
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_files_are_written_and_their_folds_can_be_given_back(files, tmp_path, capsys):
+    assert main(QUICK) == 0
+    assert "balanced error" in capsys.readouterr().out
+    predictions = read_table("out/predictions.csv")
+    assert list(predictions) == [
+        *("repeat", "fold", "sample", "model", "truth", "prediction", "probability"),
+        *("router", "route"),
+    ]
+    assert set(predictions["sample"]) == set(files["sample"])
+    assert "'=1+1" in (tmp_path / "out/predictions.csv").read_text()
+    assert list(pd.read_csv("out/summary.csv"))[:4] == ["model", "balanced_error", "lower", "upper"]
+    record = json.loads((tmp_path / "out/run.json").read_text())
+    assert {"Python", "R", "MASS"} <= record["versions"].keys()
+    assert record["inputs"].keys() == {"expression", "clinical"}
+
+    assert (
+        main(["compare", *COHORT, "--folds", "out/folds.csv", "--jobs", "1", "--out", "out"]) == 0
+    )
+    assert read_table("out/predictions.csv").equals(predictions)
+
+    before = contents(tmp_path / "out")
+    assert main([*QUICK, "--k", "99"]) == 2
+    assert contents(tmp_path / "out") == before
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([*QUICK, "--variables", "absent"], "absent"),
+        ([*QUICK, "--where", "relapse == 1"], "class"),
+        ([*QUICK, "--where", "y == 1"], "Too few patients"),
+        ([name.replace("clinical", "strangers") for name in QUICK], "id"),
+        ([name.replace("clinical", "nowhere") for name in QUICK], "nowhere.csv"),
+        ([*QUICK, "--out", "clinical.csv"], "not a folder"),
+    ],
+)
+def test_bad_input_gets_one_message(arguments, message, capsys, tmp_path):
+    assert main(arguments) == 2
+    error = capsys.readouterr().err
+    assert error.count("error: ") == 1
+    assert message in error
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("name", ["summary.csv", "run.json", "analysed-cohort.npz"])
+def test_a_stranger_s_file_is_never_overwritten(name, tmp_path, capsys):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / name).write_text("mine")
+    assert main(QUICK) == 2
+    assert name in capsys.readouterr().err
+    assert (tmp_path / "out" / name).read_text() == "mine"
+
+
+def stopped_mid_run(tmp_path, stop):
+    command = [sys.executable, "-m", "pyclassifiability", *LONG, "--jobs", "2", "--out", "out"]
+    options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, process_group=0, **options) as process:
+        while not (tmp_path / "out/unfinished-work.sqlite").exists():
+            assert process.poll() is None
+            time.sleep(0.02)
+        time.sleep(0.1)
+        children = psutil.Process(process.pid).children(recursive=True)
+        stop(process)
+        # Workers share this pipe, so it closes only when all of them have gone.
+        error = process.communicate(timeout=60)[1]
+    assert len(children) >= 2
+    return process.returncode, error
+
+
+def test_ctrl_c_stops_everything(tmp_path):
+    def ctrl_c(process):
+        os.killpg(process.pid, signal.SIGINT)
+
+    assert stopped_mid_run(tmp_path, ctrl_c) == (130, "Interrupted.\n")
+
+
+def test_the_same_command_resumes_after_a_kill(tmp_path, capsys):
+    stopped_mid_run(tmp_path, subprocess.Popen.kill)
+    assert main([*LONG, "--seed", "2", "--out", "out"]) == 2
+    assert "other inputs, options" in capsys.readouterr().err
+    assert main([*LONG, "--jobs", "1", "--out", "out"]) == 0
+    assert main([*LONG, "--jobs", "2", "--out", "straight"]) == 0
+    assert read_table("out/predictions.csv").equals(read_table("straight/predictions.csv"))
+    assert not (tmp_path / "out/unfinished-work.sqlite").exists()
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["compare"]])
+def test_help_and_usage_errors_load_nothing_heavy(arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "pyclassifiability", *arguments]
+    imports = subprocess.run(command, capture_output=True, text=True, check=False).stderr
+    assert "argparse" in imports
+    assert not any(name in imports for name in ("numpy", "rpy2", "sklearn", "matplotlib"))
+
+
+@pytest.mark.parametrize(("option", "label"), [([], "GSE1992"), (["--simulated"], "SIMULATED")])
+def test_demo_says_what_its_cohort_is(option, label, capsys):
+    assert main(["demo", *option, "--models", "expression", "--repeats", "1", "--jobs", "1"]) == 0
+    assert label in capsys.readouterr().out

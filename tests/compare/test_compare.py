@@ -1,0 +1,142 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import pyclassifiability as pc
+from pyclassifiability.analyses.compare.verdict import routing_verdict
+from pyclassifiability.measures import comparison as measures
+from tests.two_class import awkward_cohort, awkward_tables, cohort_of
+
+
+@pytest.fixture(scope="module")
+def planted():
+    cohort = pc.simulate("routing", patients=160, genes=200)
+    return pc.compare(cohort, k=4, repeats=2, n_genes=60, jobs=1)
+
+
+def test_a_planted_router_is_found(planted):
+    assert planted.rule == "hard when spread is yes"
+    assert planted.verdict == "routing helps"
+    errors = planted.within_groups.set_index(["group", "model"])["balanced_error"]
+    assert errors["easy", "expression"] < 0.2 < errors["hard", "expression"]
+    assert errors["hard", "clinical"] < 0.2 < errors["easy", "clinical"]
+
+
+def test_the_tables_follow_from_the_predictions(planted):
+    rows = planted.predictions.eval("wrong = truth != prediction")
+    by_class = rows.groupby(["model", "repeat", "truth"], observed=True)["wrong"].mean()
+    performance = planted.performance.set_index("model")
+    expected = by_class.groupby("model", observed=True).mean()
+    np.testing.assert_allclose(performance["balanced_error"], expected)
+    np.testing.assert_allclose(
+        1 - (performance["sensitivity"] + performance["specificity"]) / 2, expected
+    )
+    by_patient = rows[rows["model"] == "forest"].groupby("sample", observed=True)["wrong"].mean()
+    np.testing.assert_allclose(planted.patients["forest"], by_patient)
+    assert (rows["route"].notna() == (rows["model"] == "multistep")).all()
+    assert ((rows["probability"] > 0.5) == rows["prediction"]).all()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_held_out_outcome_never_changes_its_prediction(seed):
+    expression, clinical = awkward_tables(seed)
+    held_out = clinical.sample(4, random_state=seed).index.union([0, 1])
+    folds = pd.DataFrame({"repeat": 1, "fold": 1, "sample": clinical["sample"][held_out]})
+    flipped = clinical.copy()
+    flipped.loc[held_out, "relapse"] ^= 1
+    first, second = (
+        pc.compare(cohort_of(expression, table), folds=folds, n_genes=10, jobs=1).predictions
+        for table in (clinical, flipped)
+    )
+    assert (first["truth"] != second["truth"]).all()
+    assert first.drop(columns="truth").equals(second.drop(columns="truth"))
+
+
+def test_noise_stays_at_chance():
+    cohorts = (pc.simulate("noise", patients=40, genes=1000, seed=seed) for seed in range(12))
+    results = [pc.compare(cohort, k=4, repeats=1, n_genes=30, jobs=1) for cohort in cohorts]
+    means = pd.concat(result.performance for result in results).groupby("model").mean()
+    assert means["balanced_error"].between(0.42, 0.58).all()
+    assert means["auc"].between(0.39, 0.61).all()
+    assert "routing helps" not in [result.verdict for result in results]
+
+
+def test_permutations_tell_a_signal_from_none():
+    cohort = pc.simulate("genes", patients=80, genes=100)
+    options = {"k": 3, "repeats": 1, "n_genes": 40, "permutations": 19, "jobs": 1}
+    tests = pc.compare(cohort, models=["expression", "clinical"], **options).permutations
+    assert tests["p_value"][0] == 1 / 20 < tests["p_value"][1]
+    assert tests["null_mean"].between(0.44, 0.56).all()
+
+
+@pytest.mark.parametrize(("setting", "significant"), [("routing", True), ("genes", False)])
+def test_the_router_test_allows_for_picking_the_best(setting, significant):
+    cohort = pc.simulate(setting, patients=120, genes=100)
+    options = {"k": 2, "repeats": 1, "n_genes": 40, "permutations": 19, "jobs": 1}
+    router = pc.compare(cohort, models=["multistep"], **options).permutations.iloc[-1]
+    assert (router["p_value"] <= 0.05) == significant
+    # One useless variable loses 1 in AIC on average; the best of five gains.
+    assert router["null_mean"] > 0
+
+
+def test_auc_compares_only_patients_scored_by_one_model():
+    poor = np.array([1, 0, 1, 0, 1, 0, 0, 1]) == 1
+    probability = np.array([[0.2, 0.1, 0.8, 0.9, 0.5, 0.5, 0.4, 0.0]])
+    folds = np.array([[1, 1, 2, 2, 3, 3, 3, 4]])
+    assert measures.auc_within_folds(probability, poor, folds) == (1 + 0 + 0.5 + 1) / 4
+    assert np.isnan(measures.auc_within_folds(probability, poor, np.arange(1, 9)[None]))
+
+
+def test_intervals_narrow_with_patients_and_not_with_repeats():
+    wrong, poor = np.array([[1.0, 0, 0, 0] * 10]), np.arange(40) < 20
+
+    def width(wrong, poor):
+        estimate = measures.balanced_error(wrong, poor)
+        return estimate.upper - estimate.lower
+
+    assert width(np.tile(wrong, (100, 1)), poor) == pytest.approx(width(wrong, poor))
+    assert width(np.tile(wrong, 4), np.tile(poor, 4)) < 0.6 * width(wrong, poor)
+
+
+@pytest.mark.parametrize(
+    ("forest", "upper", "verdict"),
+    [
+        (-0.1, -0.01, "routing helps"),
+        (-0.1, 0.01, "no evidence that routing helps"),
+        (0.0, -0.01, "routing did not help here"),
+    ],
+)
+def test_verdicts(forest, upper, verdict):
+    differences = pd.DataFrame(
+        {
+            "model": "multistep",
+            "reference": ["expression", "clinical", "forest"],
+            "difference": [-0.2, -0.1, forest],
+            "upper": [-0.1, upper, 0.1],
+        }
+    )
+    assert routing_verdict(differences) == verdict
+    assert routing_verdict(differences[1:]) is None
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"models": ["lasso"]}, "model must be one of"),
+        ({"models": []}, "at least one model"),
+        ({"repeats": 0}, "repeats must be a whole number"),
+        ({"repeats": 10**9}, "from 1 to 10,000"),
+        ({"k": 26}, "from 2 to 25"),
+        ({"k": 5, "scheme": "leave-one-out"}, "k belongs to the k-fold scheme"),
+        ({"seed": -1}, "seed must be"),
+        ({"jobs": 0}, "jobs must be"),
+        ({"hard_above": 1.5}, "between 0 and 1"),
+        ({"direction": "sideways"}, "direction must be one of"),
+        ({"gene_classifier": "svm"}, "scikit-learn classifier"),
+        ({"folds": pd.DataFrame({"repeat": [1], "fold": 1, "sample": "p1"})}, "one class only"),
+        ({"folds": pd.DataFrame(), "repeats": 3}, "Given folds fix"),
+    ],
+)
+def test_bad_options(options, message):
+    with pytest.raises(pc.InputError, match=message):
+        pc.compare(awkward_cohort(), **options)

@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+from scipy.optimize import linprog
+
+from pyclassifiability.cohort.variables import Variable
+from pyclassifiability.models.coding import Coding
+from pyclassifiability.models.forest import fit_forest
+from pyclassifiability.models.logistic import fit_logistic
+from pyclassifiability.models.patients import Patients
+from pyclassifiability.models.router import fit_router
+
+
+def table(*columns):
+    return np.array(columns, dtype=float).T
+
+
+def patients(clinical):
+    return Patients(clinical, np.empty((len(clinical), 0)))
+
+
+def router(clinical, is_factor, wrong, cut=None):
+    return fit_router(Coding.learn(clinical, is_factor), clinical, np.array(wrong) == 1, cut)
+
+
+def test_an_unseen_level_is_read_as_the_first_commonest_one():
+    clinical = table([0, 0, 0, 2, 2, 2, 2, 3, 3, 3, 3], [7] * 11)
+    poor = np.array([1, 1, 0, 1, 0, 0, 0, 1, 1, 1, 0]) == 1
+    model = fit_logistic(Coding.learn(clinical, [True, False]), clinical, poor)
+    prediction = model.predict(patients(table([0, 1, 2, 3, -1], [9] * 5)))
+    np.testing.assert_allclose(prediction.probability, [2 / 3, 1 / 4, 1 / 4, 3 / 4, 1 / 4])
+    assert prediction.unseen_level
+    assert not model.predict(patients(clinical)).unseen_level
+
+
+def test_an_even_chance_is_good():
+    clinical = table([0, 0, 1, 1, 1])
+    model = fit_logistic(Coding.learn(clinical, [True]), clinical, np.array([1, 0, 1, 1, 0]) == 1)
+    assert model.predict(patients(table([0, 1]))).poor.tolist() == [False, True]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_separation_is_flagged_when_linear_programming_finds_it(seed):
+    generator = np.random.default_rng(seed)
+    clinical = table(generator.normal(size=22), generator.integers(0, 3, 22))
+    poor = clinical[:, 0] + generator.normal(size=22) > 0
+    coding = Coding.learn(clinical, [False, True])
+    signed = np.c_[np.ones(22), coding.contrasts(clinical)] * np.where(poor, 1, -1)[:, None]
+    separable = linprog(-signed.sum(axis=0), -signed, np.zeros(22), bounds=(-1, 1)).fun < -1e-6
+    assert ("separation" in fit_logistic(coding, clinical, poor).problems) == separable
+
+
+def test_a_forest_of_constants_predicts_the_prevalence():
+    clinical = table([1] * 5, [2] * 5)
+    forest = fit_forest(Coding.learn(clinical, [True, False]), clinical, np.arange(5) < 3, seed=1)
+    assert forest.predict(patients(clinical)).probability.tolist() == [0.6] * 5
+    assert forest.problems == ("nothing varies",)
+
+
+def test_the_level_with_more_errors_is_hard_though_under_one_half():
+    clinical = table([1, 2, 3, 1, 2] * 2, [0] * 5 + [1] * 5, [1] * 5 + [0] * 5)
+    found = router(clinical, [False, True, True], [0, 0, 0, 0, 0, 1, 0, 1, 0, 0])
+    variables = [Variable("grade"), Variable("spread", ("no", "yes")), Variable("twin", ("a", "b"))]
+    assert found.in_words(variables, clinical) == "hard when spread is yes"
+    assert found.hard(clinical).tolist() == [False] * 5 + [True] * 5
+
+
+@pytest.mark.parametrize(
+    ("wrong", "cut", "words"),
+    [
+        ([0, 0, 0, 1, 0, 1, 1, 1], None, "hard when grade > 2.5"),
+        ([1, 1, 1, 0, 1, 0, 0, 0], None, "hard when grade < 2.5"),
+        ([0, 0, 0, 1, 0, 1, 1, 1], 0.01, "every patient is hard"),
+        ([1, 0, 1, 0, 1, 0, 1, 0], None, "no patient is hard"),
+        ([0] * 8, None, "no patient is hard"),
+    ],
+)
+def test_the_rule_in_words(wrong, cut, words):
+    clinical = table([1, 1, 2, 2, 3, 3, 4, 4])
+    assert router(clinical, [False], wrong, cut).in_words([Variable("grade")], clinical) == words

@@ -1,0 +1,50 @@
+import itertools
+
+import pytest
+
+from pyclassifiability.errors import InputError, WorkerError
+from pyclassifiability.resampling.workers import Execution, Workers
+from tests.resampling.tasks import add, add_or_die
+
+
+@pytest.fixture
+def shared(tmp_path):
+    (tmp_path / "fuse").touch()
+    return {"offset": 100, "fuse": tmp_path / "fuse", "log": tmp_path / "log"}
+
+
+def run(function, shared, options="options", **execution):
+    with Workers(shared, Execution(**execution), options) as workers:
+        return list(workers.map(function, range(60), "sums"))
+
+
+def test_tasks_are_drawn_as_they_are_needed(shared):
+    with Workers(shared, Execution(jobs=1), None) as workers:
+        answers = workers.map(add, itertools.count(), "endless")
+        assert list(itertools.islice(answers, 3)) == [100, 101, 102]
+
+
+def test_a_dead_worker_is_an_error_and_the_run_resumes(shared, tmp_path):
+    checkpoint = tmp_path / "work"
+    with pytest.raises(WorkerError, match="A worker process died"):
+        run(add_or_die, shared, jobs=2, checkpoint=checkpoint)
+    shared["log"].unlink()
+    assert run(add_or_die, shared, jobs=1, checkpoint=checkpoint) == list(range(100, 160))
+    redone = [int(task) for task in shared["log"].read_text().split()]
+    assert 0 < redone[0] <= 30
+
+
+def test_work_from_other_inputs_or_options_is_refused_and_kept(shared, tmp_path):
+    execution = {"jobs": 1, "checkpoint": tmp_path / "work"}
+    expected = run(add, shared, **execution)
+    for other in ((shared | {"offset": 1}, "options"), (shared, "other options")):
+        with pytest.raises(InputError, match="other inputs, options"):
+            run(add, *other, **execution)
+    assert run(None, shared, **execution) == expected
+
+
+def test_a_stranger_s_file_is_not_taken_for_a_checkpoint(shared, tmp_path):
+    (notes := tmp_path / "notes.txt").write_text("mine")
+    with pytest.raises(InputError, match=r"notes\.txt"):
+        run(add, shared, jobs=1, checkpoint=notes)
+    assert notes.read_text() == "mine"
