@@ -8,7 +8,9 @@ import numpy as np
 from pyclassifiability.arrays import Bools, Floats, Ints
 from pyclassifiability.measures.estimate import Z_95, Estimate
 
-_WIDENING = 1.25
+# Training sets overlap, so held-out errors are correlated and the binomial variance is too small.
+# Set on pilot simulations; benchmarks/coverage.py measures the coverage on fresh ones.
+_WIDENING = 1.3
 
 
 def class_error(wrong: Floats, members: Bools) -> Floats:
@@ -22,11 +24,13 @@ def error_by_repeat(wrong: Floats, poor: Bools) -> Floats:
 
 
 def balanced_error(wrong: Floats, poor: Bools) -> Estimate:
+    """The mean over repeats, with a 95% interval for the whole cohort's model on new patients."""
     estimate, half_width = float(error_by_repeat(wrong, poor).mean()), _half_width(wrong, poor)
     return Estimate(estimate, max(estimate - half_width, 0), min(estimate + half_width, 1))
 
 
 def error_difference(wrong: Floats, reference: Floats, poor: Bools) -> Estimate:
+    """One model's balanced error less another's, paired within patient and repeat."""
     paired = wrong - reference
     estimate, half_width = float(error_by_repeat(paired, poor).mean()), _half_width(paired, poor)
     return Estimate(estimate, max(estimate - half_width, -1), min(estimate + half_width, 1))
@@ -37,6 +41,8 @@ def _half_width(losses: Floats, poor: Bools) -> float:
     for members in (poor, ~poor):
         cells = losses[:, members]
         patients = np.count_nonzero(~np.isnan(cells).all(axis=0))
+        # Repeats reuse the same patients, so only patients count. The added term keeps the
+        # interval open where nobody was wrong.
         variance += (np.nanvar(cells) + 1 / patients) / patients / 4
     return float(Z_95 * _WIDENING * np.sqrt(variance))
 

@@ -1,6 +1,8 @@
 """Permutation tests: of each model's whole procedure, and of the chosen router."""
 
+from contextlib import closing
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,10 +18,30 @@ from pyclassifiability.resampling.workers import Workers
 _TIE = 1e-9
 
 
+class PermutationTest(NamedTuple):
+    """The observed data count as one permutation, so a p-value is never 0."""
+
+    test: str
+    statistic: str
+    observed: float
+    null_mean: float
+    p_value: float
+
+
 def permutation_tests(
     workers: Workers[Study], study: Study, held_out: HeldOut, permutations: int, repeats: int
 ) -> pd.DataFrame:
-    """One row for each model and one for the router. The observed data count as a permutation."""
+    """One row for each model, and one for the router."""
+    tests = model_tests(workers, study, held_out, permutations, repeats)
+    if "multistep" in held_out.models:
+        tests.append(router_test(workers, study, permutations))
+    return pd.DataFrame(tests).assign(permutations=permutations)
+
+
+def model_tests(
+    workers: Workers[Study], study: Study, held_out: HeldOut, permutations: int, repeats: int
+) -> list[PermutationTest]:
+    """The balanced error of the first ``repeats``, against that of shuffled outcomes."""
     models, folds = held_out.models, held_out.folds.first(repeats)
 
     def errors(predictions: HeldOut) -> Floats:
@@ -30,24 +52,20 @@ def permutation_tests(
     tasks = (FoldTask(models, rows, permutation=n) for n in numbers for rows in folds.distinct)
     fits = workers.map(fit_fold, tasks, "permutations", permutations * len(folds.distinct))
     observed, total, as_good = errors(held_out), np.zeros(len(models)), np.ones(len(models))
-    for _ in numbers:
-        shuffled = errors(HeldOut.gather(models, folds, islice(fits, len(folds.distinct))))
-        total += shuffled
-        as_good += shuffled <= observed + _TIE
-    fits.close()
-    rows = [
-        (model, "balanced_error", *values)
-        for model, *values in zip(models, observed, total, as_good, strict=True)
-    ]
+    with closing(fits):
+        for _ in numbers:
+            shuffled = errors(HeldOut.gather(models, folds, islice(fits, len(folds.distinct))))
+            total += shuffled
+            as_good += shuffled <= observed + _TIE
+    columns = zip(models, observed, total / permutations, as_good / (permutations + 1), strict=True)
+    return [PermutationTest(model, "balanced_error", *values) for model, *values in columns]
 
-    if "multistep" in models:
-        gain, gain_total, as_large = study.whole().router.aic_gain, 0.0, 1
-        for shuffled_gain in workers.map(shuffled_router_gain, numbers, "router test"):
-            gain_total += shuffled_gain
-            as_large += shuffled_gain >= gain - _TIE
-        rows.append(("router", "aic_gain", gain, gain_total, as_large))
 
-    table = pd.DataFrame(rows, columns=["test", "statistic", "observed", "null_mean", "p_value"])
-    table["null_mean"] /= permutations
-    table["p_value"] /= permutations + 1
-    return table.assign(permutations=permutations)
+def router_test(workers: Workers[Study], study: Study, permutations: int) -> PermutationTest:
+    """The best router's gain in AIC, against the best that shuffled errors give."""
+    observed, total, as_large = study.whole().router.aic_gain, 0.0, 1
+    for gain in workers.map(shuffled_router_gain, range(1, permutations + 1), "router test"):
+        total += gain
+        as_large += gain >= observed - _TIE
+    p_value = as_large / (permutations + 1)
+    return PermutationTest("router", "aic_gain", observed, total / permutations, p_value)
