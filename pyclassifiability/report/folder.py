@@ -21,11 +21,10 @@ class ResultFolder:
 
     def check(self, names: Iterable[str]) -> None:
         """Refuse now, if files of these names could not be written later."""
-        nearest = next(path for path in (self.path, *self.path.absolute().parents) if path.exists())
-        if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-            raise InputError(f"{nearest} is not a folder that can be written to. Choose another.")
+        _check_writable(self.path)
         ours = self._our_files()
         for name in names:
+            _check_writable((self.path / name).parent)
             if os.path.lexists(self.path / name) and name not in ours:
                 raise InputError(
                     f"{self.path / name} was not written by pyclassifiability, or has been edited "
@@ -77,3 +76,9 @@ class ResultFolder:
                 f"{self.path} holds the results of '{record['analysis']}'. Choose another folder."
             )
         return record
+
+
+def _check_writable(folder: Path) -> None:
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise InputError(f"{nearest} is not a folder that can be written to. Choose another.")

@@ -1,0 +1,106 @@
+"""A result in two or three plain sentences, with which its report opens."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from pyclassifiability.analyses.added_value.result import RiskValidation
+from pyclassifiability.analyses.compare.result import Comparison
+from pyclassifiability.analyses.compare.verdict import RoutingVerdict
+from pyclassifiability.analyses.saved.validation import Validation
+from pyclassifiability.cohort.wording import counted
+from pyclassifiability.measures import Estimate
+from pyclassifiability.models.settings import PAPER_MODELS
+
+_IN_A_SENTENCE = {
+    "expression": "the gene classifier",
+    "clinical": "the clinical model",
+    "prevalidation": "the pre-validation model",
+    "forest": "the random forest",
+    "multistep": "the multi-step model",
+    "averaged": "the averaged model (this package's own)",
+}
+_RISK_HEADLINES = {
+    "adds value": "{} adds value",
+    "no evidence": "no evidence that {} adds value",
+    "too few events": "too few events to tell whether {} adds value",
+}
+
+
+@dataclass(frozen=True)
+class Answer:
+    """The headline starts in lower case, as a verdict does; the page capitalises it."""
+
+    headline: str
+    text: str
+
+
+def of_comparison(result: Comparison) -> Answer:
+    table = result.performance.set_index("model")
+    best = str(table["balanced_error"].idxmin())
+    error = Estimate(*table[["balanced_error", "lower", "upper"]].loc[best])
+    lowest = "had a balanced error of" if len(table) == 1 else "had the lowest balanced error,"
+    sentences = [f"{_subject(best)} {lowest} {_against_chance(error)}."]
+    if result.verdict is not None:
+        sentences.insert(0, _routing(result.verdict, table["balanced_error"]))
+    if result.rule is not None:
+        sentences.append(_rule(result.rule, result.patients))
+    else:
+        sentences.append("The multi-step model was not run, so routing was not put to the test.")
+    headline = result.verdict or f"{counted(len(table), 'model')} of prognosis, cross-validated"
+    return Answer(str(headline), " ".join(sentences))
+
+
+def of_risk_models(result: RiskValidation) -> Answer:
+    marker = "the gene score" if result.model.marker is None else "the marker"
+    return Answer(_RISK_HEADLINES[result.verdict.answer].format(marker), result.verdict.text)
+
+
+def of_validation(result: Validation) -> Answer:
+    table = result.measures.set_index("measure")[["validated", "lower", "upper"]]
+    error, found = Estimate(*table.loc["balanced_error"]), table["validated"]
+    text = (
+        f"{_subject(result.model.name)}, applied unchanged to {len(result.cohort):,} new patients, "
+        f"had a balanced error of {_against_chance(error)}. It recognised "
+        f"{found['sensitivity']:.0%} of the patients with a poor prognosis and "
+        f"{found['specificity']:.0%} of those with a good one."
+    )
+    beat = "the model beat" if error.upper < 0.5 else "no evidence that the model beats"
+    return Answer(f"{beat} chance in new patients", text)
+
+
+def _subject(model: str) -> str:
+    return _IN_A_SENTENCE[model].capitalize()
+
+
+def _against_chance(error: Estimate) -> str:
+    text = f"{error.value:.0%} (95% interval {error.lower:.0%} to {error.upper:.0%})"
+    if error.upper < 0.5:
+        return f"{text}, where guessing gives 50%"
+    side = "is worse than" if error.lower > 0.5 else "is not clearly better than"
+    return f"{text}, which {side} guessing"
+
+
+def _routing(verdict: RoutingVerdict, errors: pd.Series) -> str:
+    routed = (
+        "Sending each patient to either the genes or the clinical data gave a balanced error of "
+        f"{errors['multistep']:.0%}"
+    )
+    if verdict is RoutingVerdict.NO_HELP:
+        rival = str(errors.filter(PAPER_MODELS).drop("multistep").idxmin())
+        return f"{routed}, no better than the {errors[rival]:.0%} of {_IN_A_SENTENCE[rival]}."
+    doubt = ", but chance could explain the lead" if verdict is RoutingVerdict.UNCLEAR else ""
+    return (
+        f"{routed}, against {errors['expression']:.0%} for the genes alone and "
+        f"{errors['clinical']:.0%} for the clinical data alone{doubt}."
+    )
+
+
+def _rule(rule: str, patients: pd.DataFrame) -> str:
+    hard = int((patients["route"] == "hard").sum())
+    if hard in (0, len(patients)):
+        return f"In the whole cohort {rule} for the genes to classify, so there is no split."
+    return (
+        f"In the whole cohort, the rule for passing over the genes is “{rule}” "
+        f"({hard:,} of {len(patients):,} patients)."
+    )

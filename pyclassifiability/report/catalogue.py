@@ -1,0 +1,88 @@
+"""For each kind of result: its page, its figures, and its files besides the tables."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from pyclassifiability.analyses.added_value.result import AddedValue, RiskValidation
+from pyclassifiability.analyses.compare.result import Comparison
+from pyclassifiability.analyses.result import Result
+from pyclassifiability.analyses.saved.validation import Validation
+from pyclassifiability.analyses.stored import COHORT
+from pyclassifiability.report import answers
+from pyclassifiability.report.figures import accuracy, errors, genes, groups, patients, routes
+from pyclassifiability.report.figures.nomogram import nomogram
+
+Draw = Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class Kind:
+    """``figures`` maps each figure's function to whether a result's report shows it."""
+
+    template: str
+    answer: Callable[[Any], answers.Answer]
+    figures: dict[Draw, Callable[[Any], bool]]
+    other_files: tuple[str, ...] = ()
+
+    def every_figure(self) -> dict[str, Draw]:
+        return {draw.__name__: draw for draw in self.figures}
+
+    def figures_of(self, result: Result) -> dict[str, Draw]:
+        return {draw.__name__: draw for draw, shown in self.figures.items() if shown(result)}
+
+
+def _always(_: Result) -> bool:
+    return True
+
+
+def _has(attribute: str) -> Callable[[Any], bool]:
+    return lambda result: getattr(result, attribute) is not None
+
+
+_GENE_FIGURES = {genes.gene_stability: _has("genes"), genes.gene_counts: _has("gene_counts")}
+_RISK_FIGURES: dict[Draw, Callable[[Any], bool]] = {
+    accuracy.four_models: _always,
+    accuracy.roc: _always,
+    accuracy.auc_over_time: _has("auc_over_time"),
+    accuracy.calibration: _always,
+    accuracy.decision_curve: _always,
+    groups.reclassification: _always,
+    groups.risk_groups: _has("risk_group_curves"),
+}
+_KINDS: dict[type, Kind] = {
+    Comparison: Kind(
+        "compare.html",
+        answers.of_comparison,
+        {
+            errors.balanced_errors: _always,
+            patients.patient_errors: _always,
+            routes.routing: _has("rule"),
+            routes.routers: _has("routers"),
+            errors.within_groups: _has("within_groups"),
+            patients.heat_map: _has("genes"),
+            **_GENE_FIGURES,
+        },
+        (COHORT,),
+    ),
+    AddedValue: Kind(
+        "added_value.html",
+        answers.of_risk_models,
+        {
+            **_RISK_FIGURES,
+            **_GENE_FIGURES,
+            nomogram: lambda result: not result.verdict.nomogram_obstacles,
+        },
+        ("model.json",),
+    ),
+    RiskValidation: Kind("risk_validation.html", answers.of_risk_models, _RISK_FIGURES),
+    Validation: Kind(
+        "validation.html",
+        answers.of_validation,
+        {errors.performance: _always, accuracy.roc: _always},
+    ),
+}
+
+
+def kind_of(result_type: type[Result]) -> Kind:
+    return next(_KINDS[base] for base in result_type.__mro__ if base in _KINDS)

@@ -1,0 +1,1 @@
+"""One function for each figure. Importing them loads no matplotlib; drawing does."""

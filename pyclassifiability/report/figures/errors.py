@@ -1,0 +1,77 @@
+"""Error rates with their intervals."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from pyclassifiability.report.figures import parts
+from pyclassifiability.report.figures.style import SMALL, drawing, required
+from pyclassifiability.report.labels import COLOURS, MEASURES, MODELS, MUTED
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from pyclassifiability.analyses.compare.result import Comparison
+    from pyclassifiability.analyses.saved.validation import Validation
+
+_ESTIMATE = ["balanced_error", "lower", "upper"]
+
+
+def balanced_errors(result: Comparison, ax: Axes | None = None) -> Axes:
+    """Each model's cross-validated balanced error and 95% interval. Lower is better."""
+    table = result.performance
+    with drawing(ax, height=0.7, per_unit=0.34) as ax:
+        for row, (model, *estimate) in enumerate(table[["model", *_ESTIMATE]].to_numpy()):
+            parts.interval(ax, row, estimate, COLOURS[model], ".0%")
+        parts.label_rows(ax, [parts.model_label(model) for model in table["model"]])
+        _error_axis(ax, table)
+    return ax
+
+
+def within_groups(result: Comparison, ax: Axes | None = None) -> Axes:
+    """The genes' and the clinical variables' balanced errors inside the easy and the hard group.
+
+    The groups were chosen on these same patients, so the figure is descriptive.
+    """
+    table = required(result.within_groups, "the multistep model")
+    with drawing(ax, height=0.7, per_unit=0.3) as ax:
+        row, labels = 0.0, {}
+        for group, members in table.groupby("group", sort=False):
+            poor, good = members[["poor", "good"]].iloc[0]
+            title = f"{str(group).capitalize()} group: {poor} poor, {good} good"
+            ax.text(0, row, title, va="center", fontweight="bold", backgroundcolor="white")
+            for model, *estimate in members[["model", *_ESTIMATE]].to_numpy():
+                row += 1
+                labels[row] = MODELS[model]
+                if pd.isna(estimate[0]):
+                    ax.text(0.01, row, "too few patients", va="center", color=MUTED, size=SMALL)
+                else:
+                    parts.interval(ax, row, estimate, COLOURS[model], ".0%")
+            row += 1.2
+        parts.label_rows(ax, list(labels.values()), list(labels))
+        _error_axis(ax, table)
+        ax.set_xlabel(f"{ax.get_xlabel()}; descriptive only")
+    return ax
+
+
+def performance(result: Validation, ax: Axes | None = None) -> Axes:
+    """A saved two-class model's measures in the new cohort, with 95% intervals."""
+    table, colour = result.measures, COLOURS[result.model.name]
+    with drawing(ax, height=0.55, per_unit=0.34) as ax:
+        for row, estimate in enumerate(table[["validated", "lower", "upper"]].to_numpy()):
+            parts.interval(ax, row, estimate, colour, ".2f")
+        parts.label_rows(ax, [MEASURES[measure] for measure in table["measure"]])
+        ax.set(xlim=(0, 1), xlabel="Value in the new cohort (95% interval)")
+    return ax
+
+
+def _error_axis(ax: Axes, table: pd.DataFrame) -> None:
+    ax.axvline(0.5, **parts.GUIDE)
+    top = ax.get_xaxis_transform()
+    ax.annotate("chance", (0.5, 1), (0, 3), top, "offset points", ha="center", color=MUTED)
+    ax.set_xlim(0, min(max(0.6, table["upper"].max() + 0.02), 1))
+    ax.set_xlabel("Balanced error (95% interval)")
+    ax.locator_params(axis="x", nbins=5, steps=[1, 2, 2.5, 5, 10])
+    ax.xaxis.set_major_formatter(parts.PERCENT)
