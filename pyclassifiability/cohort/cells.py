@@ -82,7 +82,7 @@ def decimal_mark(cells: Iterable[str], usual: Mark | None) -> Mark | None:
     """
     marks: set[Mark] = set()
     for text in set(cells):
-        if "." in text or "," in text:
+        if "," in text or ("." in text and "." not in marks):
             point, comma = read_number(text, "."), read_number(text, ",")
             if (point is None) != (comma is None):
                 marks.add("." if comma is None else ",")

@@ -12,7 +12,7 @@ from pyclassifiability.cohort import summary
 from pyclassifiability.cohort.encoding import as_factor, describe_column, encode
 from pyclassifiability.cohort.expression import prepare
 from pyclassifiability.cohort.ids import patient_ids, refuse_repeated_patients
-from pyclassifiability.cohort.leaks import mirrors_outcome
+from pyclassifiability.cohort.leaks import mirrors_outcome, refuse_outcome_among_genes
 from pyclassifiability.cohort.matching import join
 from pyclassifiability.cohort.options import CohortOptions
 from pyclassifiability.cohort.outcomes import Outcome
@@ -188,6 +188,8 @@ class Cohort:
         if assays is not None:
             values = assays.values(list(self.samples))
             assays.refuse_empty(values, self.samples)
+            columns = [name for name in (options.outcome, options.time, options.event) if name]
+            refuse_outcome_among_genes(table, columns, assays.genes, values)
             prepared = prepare(values, assays.genes, options.scale, assays.table.source)
             self.genes, self.expression = prepared.genes, prepared.values
             notes += [*assays.table.notes, *prepared.notes]

@@ -1,11 +1,13 @@
-"""Variables that give the outcome away."""
+"""Variables and genes that give the outcome away."""
 
 import numpy as np
 import pandas as pd
 
 from pyclassifiability.arrays import Bools, Floats
 from pyclassifiability.cohort.outcomes import EVENT, Outcome, TwoClasses
+from pyclassifiability.cohort.table import Table
 from pyclassifiability.cohort.variables import Variable
+from pyclassifiability.errors import InputError
 
 _AGREEMENT = 0.95
 _SMALLEST_CLASS = 5  # With fewer, chance alone often separates the classes.
@@ -21,6 +23,22 @@ def mirrors_outcome(variable: Variable, codes: Floats, outcome: Outcome) -> bool
         return False
     ranks = pd.DataFrame({"variable": codes, "time": outcome.time}).corr("spearman")
     return bool(abs(ranks.to_numpy()[0, 1]) >= _AGREEMENT)
+
+
+def refuse_outcome_among_genes(
+    table: Table, columns: list[str], genes: tuple[str, ...], values: Floats
+) -> None:
+    """One wide file given as both tables would offer the outcome to the models as a gene."""
+    folded = [gene.casefold() for gene in genes]
+    for name in columns:
+        if name.casefold() in folded:
+            as_gene = values[:, folded.index(name.casefold())]
+            clinical = pd.to_numeric(table.column(name), "coerce").to_numpy(float, na_value=np.nan)
+            if np.array_equal(clinical, as_gene, equal_nan=True):
+                raise InputError(
+                    f"The expression table holds the outcome's column {name!r}, which would be "
+                    "used as a gene. Remove every clinical column from it."
+                )
 
 
 def _separates(variable: Variable, codes: Floats, positive: Bools) -> bool:

@@ -23,8 +23,8 @@ def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     """Write a frame, without its index, as UTF-8 CSV that `read_table` reads back exactly."""
     safe = frame.copy(deep=False)
     for position, (_, column) in enumerate(frame.items()):
-        if not pd.api.types.is_numeric_dtype(column):
-            if any(escape(cell) is not cell for cell in column.unique()):
-                safe.isetitem(position, pd.array(list(map(escape, column)), dtype=object))
+        texts = () if pd.api.types.is_numeric_dtype(column) else column.unique()
+        if any(escape(cell) is not cell for cell in texts):
+            safe.isetitem(position, pd.array(list(map(escape, column)), dtype=object))
     header = [str(escape(name)) for name in frame.columns]
     safe.to_csv(path, index=False, header=header, lineterminator="\n")

@@ -74,6 +74,13 @@ def test_numbered_samples_are_not_confused_with_numbered_genes_or_rows():
         cohort(genes, clinical(sample=ids, lab_id=ids[::-1]))
 
 
+def test_the_outcome_cannot_be_among_the_genes():
+    wide = clinical(A=np.arange(8.0))
+    with pytest.raises(InputError, match="holds the outcome's column 'poor'"):
+        cohort(wide, wide)
+    assert "POOR" in cohort(expression().rename({"A": "POOR"})).genes
+
+
 def test_repeated_genes_stay_apart():
     joined = cohort(expression().set_axis(["1-Mar", "B", "1-Mar"]))
     assert joined.genes == ("1-Mar (1)", "B", "1-Mar (2)")

@@ -244,6 +244,11 @@ def test_what_is_not_a_table_is_refused_by_name(read, file, content):
         read(**{file: content})
 
 
+def test_an_expression_matrix_in_the_clinical_files_place_is_refused_unread(read):
+    with pytest.raises(InputError, match="cells of clinical data"):
+        read(clinical=("gene" + ",1" * 500 + "\n") * 11_000)
+
+
 def test_absent_file(tmp_path):
     with pytest.raises(InputError, match="does not exist"):
         read_cohort(None, tmp_path / "absent.csv", **OPTIONS)

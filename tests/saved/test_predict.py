@@ -91,6 +91,14 @@ def test_what_cannot_be_predicted_is_explained(multistep, clinical, expression, 
         multistep.predict(clinical, expression)
 
 
+def test_centred_values_in_another_unit_are_refused():
+    clinical, expression = tables(seed=1)
+    centre = expression.median(axis=1)
+    model = fit(cohort_of(clinical, expression.sub(centre, axis=0)), "expression")
+    with pytest.raises(InputError, match="vary between patients"):
+        model.predict(CLINICAL, EXPRESSION.sub(centre, axis=0) * 0.38)
+
+
 def test_a_forest_is_not_saved():
     with pytest.raises(InputError, match="forest"):
         fit(cohort_of(CLINICAL, EXPRESSION), "forest")

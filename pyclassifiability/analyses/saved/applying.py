@@ -112,7 +112,7 @@ def predict(
         columns = [samples, classes, answers[1], frozen.routes(codes), lacking]
         if prediction.unseen_level:
             notes.append(UNSEEN_LEVEL)
-    for note in notes:
+    for note in (*table.notes, *notes):
         warnings.warn(note, DataWarning, stacklevel=3)
     names = _RISK_COLUMNS if isinstance(model, RiskModel) else _CLASS_COLUMNS
     return pd.DataFrame(dict(zip(names, columns, strict=True)))

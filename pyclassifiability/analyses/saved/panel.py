@@ -18,6 +18,7 @@ _MOST_MISSING = 0.5
 # Averages over fewer genes or patients than this vary too much to be judged as strictly.
 _MANY_GENES = 20
 _MANY_PATIENTS = 10
+_SPREAD_FACTOR = 2.5  # Logs to base 2 and to base 10 differ by 3.3.
 
 
 class Panel(msgspec.Struct, frozen=True):
@@ -105,21 +106,39 @@ class Panel(msgspec.Struct, frozen=True):
         odd |= shift > slack * max(middle, 2 * self.largest_shift)
         if many_genes:
             odd |= distance < low / 3
-            typical = np.median(distance)
-            if len(samples) >= _MANY_PATIENTS and not (
-                min(low, 0.5 * middle) <= typical <= max(high, 2 * middle)
-            ):
-                odd[:] = True
         if odd.any():
             first = int(odd.argmax())
-            raise InputError(
-                f"{source} is on a different scale from the training data for "
-                f"{listed(np.array(samples)[odd], 3)}. Read as '{scale}', the model's genes in "
-                f"{samples[first]!r} have a median of {np.median(values[first]):.3g} and lie "
-                f"{distance[first]:.3g} from their training medians; in training these were "
-                f"{np.median(self.medians):.3g} and {middle:.3g}. Normalise as the training data "
-                "was or, if only the logarithm differs, give --scale."
+            raise _scale_error(
+                source,
+                f"read as '{scale}', the model's genes in {samples[first]!r} have a median of "
+                f"{np.median(values[first]):.3g} and lie {distance[first]:.3g} from their "
+                f"training medians, against {np.median(self.medians):.3g} and {middle:.3g} in "
+                f"training ({odd.sum()} of {counted(len(samples), 'sample')} are as far out)",
             )
+        if many_genes and middle > 0:
+            self._check_group(values, source)
+
+    def _check_group(self, values: Floats, source: str) -> None:
+        """Another unit or offset can look plausible patient by patient, but not in a group."""
+        distinct = values[np.unique(values.sum(axis=1), return_index=True)[1]]
+        if len(distinct) < _MANY_PATIENTS:
+            return
+        usual, medians = self.distances[1], np.median(distinct, axis=0)
+        spread = np.median(_distance_and_shift(distinct - medians)[0])
+        shift = np.median(medians - self.medians)
+        if abs(shift) > 1.5 * usual or not 1 / _SPREAD_FACTOR <= spread / usual <= _SPREAD_FACTOR:
+            raise _scale_error(
+                source,
+                f"the model's genes are shifted by {shift:+.3g} and vary between patients by "
+                f"{spread:.3g}, against {usual:.3g} in training",
+            )
+
+
+def _scale_error(source: str, evidence: str) -> InputError:
+    return InputError(
+        f"{source} is on a different scale from the training data: {evidence}. Normalise it as "
+        "the training data was or, if only the logarithm differs, give --scale."
+    )
 
 
 def _distance_and_shift(differences: Floats) -> tuple[Floats, Floats]:

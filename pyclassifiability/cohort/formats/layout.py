@@ -50,7 +50,7 @@ class Sheet:
 
     def body(self) -> Iterator[Row]:
         """The rows of data, each as wide as the header."""
-        width, remarks, count = len(self.names), [], 0
+        width, remarks = len(self.names), list[Row]()
         for row in itertools.chain(self.head, self.rest):
             cells = row.cells
             if cells == self.header.cells:  # Files joined end to end repeat it.
@@ -59,12 +59,10 @@ class Sheet:
                 remarks.append(row)
                 continue
             # Only what follows the last row of data is a footnote.
-            for kept in (*(remark for remark in remarks if not remark.is_comment), row):
-                yield kept if len(kept.cells) == width else self._trimmed(kept)
-            remarks.clear()
-            count += 1
-            if count % 1000 == 0:
-                limits.check_shape(self.source, count, width)
+            if remarks:
+                yield from (self._trimmed(remark) for remark in remarks if not remark.is_comment)
+                remarks.clear()
+            yield row if len(cells) == width else self._trimmed(row)
         if footnotes := [row.cells[0] for row in remarks if not row.cells[0].startswith("!")]:
             self.notes.append(f"Skipped at the end of {self.source}: {listed(footnotes, 2)}.")
 
@@ -80,15 +78,14 @@ class Sheet:
 
 
 def _is_remark(row: Row, width: int) -> bool:
-    first, *others = row.cells
-    if not others:
+    if len(row.cells) == 1:
         return width > 1
-    is_prose = " " in first.strip() or first.startswith(("#", "!"))
-    return width > 2 and is_prose and not any(others)
+    first, *others = row.cells
+    return width > 2 and not any(others) and (" " in first.strip() or first.startswith(("#", "!")))
 
 
 def find_table(rows: Iterable[Row], source: str, usual_decimal: Mark | None = ".") -> Sheet:
-    rest = (row for row in rows if any(map(str.strip, row.cells)))
+    rest = _not_blank(rows, source)
     head, comment = _read_head(rest, source)
     widths = Counter(len(row.cells) for row in head if len(row.cells) > 1) or Counter([1])
     width = max(widths, key=lambda width: (widths[width], width))
@@ -108,12 +105,19 @@ def find_table(rows: Iterable[Row], source: str, usual_decimal: Mark | None = ".
     return sheet
 
 
+def _not_blank(rows: Iterable[Row], source: str) -> Iterator[Row]:
+    for row in rows:
+        if row.number % 1000 == 0:
+            limits.check_shape(source, row.number, len(row.cells))
+        if any(map(str.strip, row.cells)):
+            yield row
+
+
 def _read_head(rows: Iterator[Row], source: str) -> tuple[list[Row], Row | None]:
     """The first rows after any leading comments, and the last of those comments."""
     head: list[Row] = []
     comment = None
     for row in rows:
-        limits.check_shape(source, row.number, 1)
         limits.check_shape(source, 1, len(row.cells))
         if row.is_comment and not head:
             comment = row

@@ -5,6 +5,8 @@ from pyclassifiability.errors import InputError
 MAX_ROWS = 5_000_000
 MAX_COLUMNS = 250_000
 MAX_CELLS = 1_000_000_000
+MAX_CLINICAL_CELLS = 5_000_000
+FEW_COLUMNS = 20  # Tables this narrow, such as folds and predictions, may have more cells.
 MAX_LINE = 16_000_000
 MAX_TABLE_BYTES = 256_000_000  # Any table but the expression matrix, unpacked.
 MAX_WORKBOOK_BYTES = 1_000_000_000  # Unpacked.
@@ -20,5 +22,5 @@ def check(source: str, amount: int, limit: int, unit: str) -> None:
     if amount > limit:
         raise InputError(
             f"{source} is over the limit of {limit:,} {unit}. Check that it is the right file, "
-            "or cut it down to the cohort's samples and genes."
+            "in the right place in the command, or cut it down to the cohort's samples and genes."
         )

@@ -90,6 +90,17 @@ class Source:
                 limits.check(self.name, len(line), limits.MAX_LINE, "characters in a line")
                 yield line
 
+    def count_lines(self) -> int:
+        """Count them without parsing, and refuse a file too large to be held as text cells."""
+        size = lines = 0
+        with self.reading(), self.path.open("rb") as raw:
+            unpacked = self._unpacked(raw)
+            while block := unpacked.read(_HEAD_BYTES):
+                size, lines = size + len(block), lines + block.count(b"\n")
+                limits.check(self.name, max(size, self.size), limits.MAX_TABLE_BYTES, "bytes")
+                limits.check_shape(self.name, lines, 1)
+        return lines
+
     def checksum(self) -> str:
         with self.reading(), self.path.open("rb") as raw:
             return hashlib.file_digest(raw, "sha256").hexdigest()

@@ -4,7 +4,7 @@ import itertools
 from contextlib import closing
 
 from pyclassifiability.cohort.cells import Mark
-from pyclassifiability.cohort.formats import genepattern, geo, limits
+from pyclassifiability.cohort.formats import genepattern, geo
 from pyclassifiability.cohort.formats.delimited import open_text
 from pyclassifiability.cohort.formats.frames import read_parquet, read_r_file
 from pyclassifiability.cohort.formats.layout import Sheet, text_table
@@ -38,10 +38,15 @@ def _read_clinical_text(source: Source, expression: Table | None) -> Table:
         lines = itertools.chain(start, rest)
         if start and geo.is_series_matrix(start[0]):
             return geo.read_characteristics(lines, source.name)
-        limits.check(source.name, source.size, limits.MAX_TABLE_BYTES, "bytes")
+        rows = source.count_lines()
         if genepattern.is_cls(start):
             return genepattern.read_cls(list(lines), source.name, expression)
-        return text_table(open_text(lines, source.name)[0])
+        sheet = open_text(lines, source.name)[0]
+        # An expression matrix given in the clinical table's place would take minutes as text.
+        if len(sheet.names) > limits.FEW_COLUMNS:
+            cells = rows * len(sheet.names)
+            limits.check(source.name, cells, limits.MAX_CLINICAL_CELLS, "cells of clinical data")
+        return text_table(sheet)
 
 
 def read_expression(source: Source, sheet: str | None, decimal: Mark | None) -> Table:
