@@ -4,7 +4,7 @@ import itertools
 from contextlib import closing
 
 from pyclassifiability.cohort.cells import Mark
-from pyclassifiability.cohort.formats import genepattern, geo
+from pyclassifiability.cohort.formats import genepattern, geo, limits
 from pyclassifiability.cohort.formats.delimited import open_text
 from pyclassifiability.cohort.formats.frames import read_parquet, read_r_file
 from pyclassifiability.cohort.formats.layout import Sheet, text_table
