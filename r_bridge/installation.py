@@ -8,7 +8,8 @@ from pathlib import Path
 
 from r_bridge.errors import RUnavailableError
 
-_ENVIRONMENT_HOME = Path(sys.prefix) / "lib" / "R"
+_CONDA_PREFIX = Path(sys.base_prefix) if (Path(sys.base_prefix) / "conda-meta").is_dir() else None
+_ENVIRONMENT_HOME = _CONDA_PREFIX and _CONDA_PREFIX / "lib" / "R"
 _INSTALL_R = (
     "Install R 4.2 or later with one of:\n"
     "  make env    (in a clone of this project; needs micromamba, mamba or conda)\n"
@@ -18,8 +19,12 @@ _INSTALL_R = (
 
 
 def r_home() -> Path:
-    """R's home: this Python environment's own R, else ``R_HOME``, else the R on ``PATH``."""
-    if _is_home(_ENVIRONMENT_HOME):
+    """R's home: this conda environment's own R, else ``R_HOME``, else the R on ``PATH``.
+
+    Under reticulate it is the R that is running, which has set ``R_HOME``.
+    """
+    inside_r = f"PID={os.getpid()}" in os.environ.get("R_SESSION_INITIALIZED", "").split(":")
+    if _ENVIRONMENT_HOME and _is_home(_ENVIRONMENT_HOME) and not inside_r:
         return _ENVIRONMENT_HOME
     if stated := os.environ.get("R_HOME"):
         if not _is_home(Path(stated)):
@@ -47,7 +52,7 @@ def missing_package(package: str) -> RUnavailableError:
         install = f'install.packages("BiocManager", {repository}); BiocManager::install("limma")'
         command = f"{rscript()} -e '{install}'"
     elif r_home() == _ENVIRONMENT_HOME:
-        command = f"conda install --prefix {sys.prefix} --channel conda-forge r-{package.lower()}"
+        command = f"conda install -p {_CONDA_PREFIX} -c conda-forge r-{package.lower()}"
     else:
         command = f"{rscript()} -e 'install.packages(\"{package}\", {repository})'"
     return RUnavailableError(f"The R package {package} is missing. Install it with:\n  {command}")

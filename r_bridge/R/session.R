@@ -32,6 +32,8 @@ keep_random_state <- function() {
   function() {
     if (!is.null(state)) {
       assign(".Random.seed", state, envir = globalenv())
+      # Drawing nothing loads the state into the generator, from which reticulate writes it back.
+      sample.int(1, 0)
     } else if (!is.null(globalenv()$.Random.seed)) {
       suppressWarnings(RNGkind(kinds[1], kinds[2], kinds[3]))
       rm(".Random.seed", envir = globalenv())
