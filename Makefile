@@ -1,11 +1,12 @@
-CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
+ON_PATH := $(foreach tool,micromamba mamba conda,$(shell command -v $(tool) 2>/dev/null))
+CONDA ?= $(firstword $(ON_PATH) $(MAMBA_EXE) $(CONDA_EXE))
 ENV := .conda
 BIN := $(ENV)/bin
 
 .PHONY: demo test lint env
 
 demo: env
-	$(BIN)/pyclassifiability demo --out demo-results
+	$(BIN)/pyclassifiability demo
 
 test: env
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
@@ -21,7 +22,7 @@ env: $(ENV)/.package
 $(ENV)/.r: environment.yml
 	@test -n "$(CONDA)" || { echo "Install micromamba, mamba or conda first." >&2; exit 1; }
 	rm -rf $(ENV)
-	$(CONDA) env create --yes --quiet --prefix $(CURDIR)/$(ENV) --file environment.yml
+	$(CONDA) env create --yes --quiet --prefix "$(abspath $(ENV))" --file environment.yml
 	sh scripts/install-limma.sh $(ENV)
 	touch $@
 
