@@ -35,6 +35,13 @@ class Folds:
     def first(self, repeats: int) -> "Folds":
         return Folds(self.assignment[:repeats], self.repeat_numbers[:repeats], self.scheme)
 
+    def only(self, keys: Sequence[tuple[int, int]]) -> "Folds":
+        """Some folds, each given by its repeat's position and its number."""
+        assignment = np.zeros_like(self.assignment)
+        for repeat, fold in keys:
+            assignment[repeat, self.assignment[repeat] == fold] = fold
+        return Folds(assignment, self.repeat_numbers, self.scheme)
+
     def fewest_in_training(self, poor: Bools) -> int:
         """The size of the smallest class in any training set."""
         return min(

@@ -20,7 +20,6 @@ from pyclassifiability.cohort.wording import listed
 from pyclassifiability.errors import InputError
 from pyclassifiability.models.settings import require_count
 from pyclassifiability.resampling.fold_tables import FOLD_COLUMNS
-from pyclassifiability.resampling.folds import Folds
 from pyclassifiability.resampling.workers import Execution, Workers
 
 _KEY = [*FOLD_COLUMNS, "model"]
@@ -60,7 +59,7 @@ def _against_script(run: SavedRun, count: int | Literal["all"]) -> Verification:
     if count != "all" and count < total:
         keys = [keys[i] for i in np.linspace(0, total - 1, count).round().astype(int)]
     altered = _first_altered(run, saved) if run.edited_files() else None
-    chosen = _only(run.folds, keys)
+    chosen = run.folds.only(keys)
     answers = run_script(run.study, run.genes, chosen, models)
 
     tally = Tally()
@@ -100,13 +99,6 @@ def _first_altered(run: SavedRun, saved: pd.DataFrame) -> str | None:
         f"{_place(pairs[~same].iloc[0])}, predictions: the saved row is not what the models give; "
         f"{listed(run.edited_files())} changed after the run."
     )
-
-
-def _only(folds: Folds, keys: list[tuple[int, int]]) -> Folds:
-    assignment = np.zeros_like(folds.assignment)
-    for repeat, fold in keys:
-        assignment[repeat, folds.assignment[repeat] == fold] = fold
-    return Folds(assignment, folds.repeat_numbers, folds.scheme)
 
 
 def _against_file(run: SavedRun, path: str | PathLike[str]) -> Verification:
