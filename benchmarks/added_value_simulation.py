@@ -17,6 +17,7 @@ import pandas as pd
 
 from benchmarks.added_value_cohorts import HORIZON, OUTCOMES, simulated_cohort
 from pyclassifiability.analyses.added_value.analysis import added_value
+from pyclassifiability.analyses.added_value.options import DEFAULT_REPEATS
 from pyclassifiability.errors import DataWarning
 from pyclassifiability.measures.accuracy import brier_of
 from pyclassifiability.measures.calibration import observed_expected_of
@@ -37,19 +38,24 @@ class Setting(NamedTuple):
     marker: str
     signal: str
     validation: str
+    repeats: int
     patients: int
     cohorts: int
 
 
 def settings():
     for outcome, signal in itertools.product(OUTCOMES, ("noise", "redundant", "planted")):
-        yield Setting(outcome, "genes", signal, "cv", 50, 200)
-        yield Setting(outcome, "genes", signal, "cv", 150, 100)
+        yield Setting(outcome, "genes", signal, "cv", REPEATS["cv"], 50, 200)
+        yield Setting(outcome, "genes", signal, "cv", REPEATS["cv"], 150, 100)
+    # More repeats narrow the intervals, so the default number is tried too.
+    for signal in "noise", "planted":
+        yield Setting("two classes", "genes", signal, "cv", DEFAULT_REPEATS["cv"], 50, 200)
+        yield Setting("time to event", "genes", signal, "cv", DEFAULT_REPEATS["cv"], 150, 100)
     others = [("genes", "split"), ("genes", "bootstrap")]
     others += [("column", validation) for validation in REPEATS]
     for (marker, validation), outcome in itertools.product(others, OUTCOMES):
         for signal in "noise", "planted":
-            yield Setting(outcome, marker, signal, validation, 150, 30)
+            yield Setting(outcome, marker, signal, validation, REPEATS[validation], 150, 34)
 
 
 def draw(outcome, marker, signal, patients, seed):
@@ -94,7 +100,7 @@ def one_cohort(setting, seed):
         draw(*setting[:3], setting.patients, seed),
         horizon=None if setting.outcome == "two classes" else HORIZON,
         validation=setting.validation,
-        repeats=REPEATS[setting.validation],
+        repeats=setting.repeats,
         n_genes=SELECTED,
         seed=seed,
         jobs=1,
@@ -146,11 +152,15 @@ def main():
     if args.out:
         rows.to_csv(args.out, index=False)
     default = (rows["marker"] == "genes") & (rows["validation"] == "cv")
-    print(summarise(rows[default], ["outcome", "signal", "patients"]).to_string(index=False))
-    schemes = rows[rows["patients"] == 150]
+    print(
+        summarise(rows[default], ["outcome", "signal", "patients", "repeats"]).to_string(
+            index=False
+        )
+    )
+    schemes = rows[(rows["patients"] == 150) & (rows["repeats"] == rows["validation"].map(REPEATS))]
     print(summarise(schemes, ["marker", "validation", "signal"]).to_string(index=False))
     each = summarise(schemes, ["marker", "validation", "signal", "outcome"])
-    print("Largest bias in one setting:", each.filter(like="bias").abs().max().max())
+    print("Largest bias for one kind of outcome:", each.filter(like="bias").abs().max().max())
 
 
 if __name__ == "__main__":

@@ -1,12 +1,12 @@
 """What the genes show one by one, and how steadily they are selected."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from pyclassifiability.arrays import Floats, Ints
+from pyclassifiability.arrays import Floats
 from pyclassifiability.cohort.outcomes import EVENT
 from pyclassifiability.measures.concordance import Pairs
 from pyclassifiability.measures.estimate import share_interval
@@ -60,11 +60,11 @@ class GeneTables:
 def gene_tables(
     names: Sequence[str],
     scorer: GeneScorer,
-    selections: Iterable[Ints],
+    stability: Floats,
     counts: Sequence[int] = (),
     seed: int = 1,
 ) -> GeneTables:
-    """``selections`` holds each resample's genes; ``scorer.fit(rows).genes`` gives them."""
+    """``stability`` is the share of resamples that selected each gene."""
     expression, outcome = scorer.ranking.expression, scorer.outcome
     everyone = np.arange(len(outcome))
     table = pd.DataFrame({"gene": names})
@@ -93,7 +93,7 @@ def gene_tables(
         notes.append(f"The gene table has no p-values or false discovery rates. {error}")
 
     table["selected"] = np.isin(table.index, scorer.fit(everyone).genes)
-    table["stability"] = _stability(selections, len(names))
+    table["stability"] = stability
     table["stable"] = table["stability"] > _STABLE_ABOVE
     order = np.lexsort((-strength, -table["t"].abs().round(8).fillna(0)))
     accuracy = _accuracy_by_count(scorer, counts, seed) if counts else None
@@ -131,14 +131,6 @@ def _discovery(tests: ModeratedTests) -> pd.DataFrame:
             }
         )
     return pd.DataFrame(rows)
-
-
-def _stability(selections: Iterable[Ints], genes: int) -> Floats:
-    chosen, resamples = np.zeros(genes), 0
-    for selected in selections:
-        chosen[selected] += 1
-        resamples += 1
-    return chosen / resamples
 
 
 def _accuracy_by_count(scorer: GeneScorer, counts: Sequence[int], seed: int) -> pd.DataFrame:

@@ -19,6 +19,9 @@ from pyclassifiability.measures.sample import Sample, checked_sample
 from pyclassifiability.measures.slope import slope_of
 from pyclassifiability.models.risk.life_table import LifeTable
 
+# A model that expects less than this has separated, and a ratio to it means nothing.
+_NO_RISK = 1e-12
+
 
 @dataclass(frozen=True)
 class CalibrationCurve:
@@ -90,7 +93,8 @@ def calibration_curve(
 
 
 def observed_expected_of(sample: Sample, risk: Floats) -> Floats:
-    return ratio(sample.cases.sum(axis=0), risk @ sample.weights / sample.total)
+    expected = risk @ sample.weights / sample.total
+    return ratio(sample.cases.sum(axis=0), expected * (expected[0] > _NO_RISK))
 
 
 def calibration_of(sample: Sample, risk: Floats, groups: int) -> Floats:

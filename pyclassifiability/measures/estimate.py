@@ -32,7 +32,8 @@ def normal_interval(value: float, error: float) -> Estimate:
 
 def ratio_interval(value: float, error: float) -> Estimate:
     """An interval that is symmetric on the log scale."""
-    factor = np.exp(Z_95 * ratio(error, value))
+    with np.errstate(over="ignore"):
+        factor = np.exp(Z_95 * ratio(error, value))
     return Estimate(float(value), float(value / factor), float(value * factor))
 
 

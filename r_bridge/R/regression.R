@@ -64,10 +64,12 @@ fine_gray_risk <- function(x, status, time, with_errors) {
 # infinite coefficient the predictor has spread widely, so other fits are spared the step.
 still_moving <- function(fit, design, status, time) {
   if (diff(range(design %*% fit$coef)) < 6) return(FALSE)
-  further <- timed(
-    cmprsk::crr(time, status, design, init = fit$coef, maxiter = 1, gtol = 0, variance = FALSE)
-  )
-  max(abs(design %*% (further$coef - fit$coef))) > 0.1
+  tryCatch({
+    further <- timed(
+      cmprsk::crr(time, status, design, init = fit$coef, maxiter = 1, gtol = 0, variance = FALSE)
+    )
+    max(abs(design %*% (further$coef - fit$coef))) > 0.1
+  }, error = function(singular) TRUE)
 }
 
 independent_columns <- function(centred) {

@@ -30,10 +30,12 @@ stratified_test <- function(high, groups, status, time) {
   if (is.null(time)) return(chi_squared(mantel_haenszel(high, groups, status), 1))
   if (any(status == 2)) {
     tests <- timed(cmprsk::cuminc(time, status, high, groups))$Tests
-    return(chi_squared(tests["1", "stat"], 1))
+    # cuminc() gives -1 for a test with no variance.
+    return(chi_squared(if (tests["1", "stat"] >= 0) tests["1", "stat"] else NaN, 1))
   }
   strata <- survival::strata
-  chi_squared(timed(survival::survdiff(survival::Surv(time, status) ~ high + strata(groups)))$chisq, 1)
+  test <- timed(survival::survdiff(survival::Surv(time, status) ~ high + strata(groups)))
+  chi_squared(if (test$var[1, 1] > 0) test$chisq else NaN, 1)
 }
 
 # mantelhaen.test(correct = FALSE), which refuses a single group or a group of one patient.
@@ -41,6 +43,6 @@ mantel_haenszel <- function(high, groups, status) {
   size <- ave(high, groups, FUN = length)
   share_high <- ave(high, groups)
   share_poor <- ave(status, groups)
-  variance <- share_high * (1 - share_high) * share_poor * (1 - share_poor) * size / pmax(size - 1, 1)
-  sum(high * (status - share_poor))^2 / sum(variance)
+  spread <- share_high * (1 - share_high) * share_poor * (1 - share_poor)
+  sum((high - share_high) * (status - share_poor))^2 / sum(spread * size / pmax(size - 1, 1))
 }

@@ -10,11 +10,9 @@ from tests.added_value.cohorts import analyse, cohort
 from tests.live_r import live_r
 
 
-def tables(expression, outcome, selections=([0],), **options):
+def tables(expression, outcome, stability=0.0):
     names = [f"g{number}" for number in range(expression.shape[1])]
-    return gene_tables(
-        names, GeneScorer(GeneRanking(expression, 20), outcome), selections, **options
-    )
+    return gene_tables(names, GeneScorer(GeneRanking(expression, 20), outcome), stability)
 
 
 @pytest.mark.parametrize("kind", ["two classes", "competing risks"])
@@ -56,9 +54,8 @@ def test_false_negative_estimate_is_near_the_truth():
 
 def test_stability_is_marked_above_one_half():
     source = cohort(genes=3)
-    found = tables(source.expression, FollowUp.of(source.outcome), [[0, 1], [0, 1], [0], [2]])
+    found = tables(source.expression, FollowUp.of(source.outcome), np.array([0.51, 0.5, 0]))
     genes = found.genes.set_index("gene").sort_index()
-    assert genes.stability.tolist() == [0.75, 0.5, 0.25]
     assert genes.stable.tolist() == [True, False, False]
 
 
@@ -69,4 +66,5 @@ def test_accuracy_against_the_number_of_genes_never_picks_the_model():
     assert accuracy.index.tolist() == [1, 20, 200]
     assert accuracy[20] > accuracy[1] > 0.5
     assert shown.genes.query("stable").gene.isin(source.genes[:20]).mean() > 0.8
+    assert shown.genes.stability.sum() == pytest.approx(20)
     pd.testing.assert_frame_equal(shown.measures, analyse(source).measures)

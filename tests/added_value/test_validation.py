@@ -179,3 +179,16 @@ def test_a_verdict_needs_twenty_events(convincing, events, answer):
 def test_refusals(options, message):
     with pytest.raises(InputError, match=message):
         analyse(cohort(), **options)
+
+
+@pytest.mark.parametrize("outcome", OUTCOMES)
+def test_risk_groups_that_are_missing_or_say_nothing_about_the_marker(outcome):
+    source = cohort(outcome)
+    # Each group is one patient, so none has both a high and a low marker.
+    groups = pd.Series(source.samples, source.samples).mask(np.arange(len(source)) >= 6)
+    result = analyse(rebuilt(source, columns={"g": groups}, risk_groups="g"), repeats=1)
+    assert len(result.cohort) == len(source)
+    test = result.risk_group_test.iloc[0]
+    assert (test.patients, test.without_group) == (6, len(source) - 6)
+    assert np.isnan(test.p_value)
+    assert result.risk_groups.ratio.isna().all()

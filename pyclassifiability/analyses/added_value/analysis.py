@@ -110,7 +110,9 @@ def added_value(
     try:
         final = study.fit(np.arange(len(cohort)), seed, with_errors=True)
     except UnfittableError as error:
-        raise InputError(f"The models cannot be fitted: {error}. Name fewer variables.") from error
+        raise InputError(
+            f"The models cannot be fitted: {error}. Check the marker, or name fewer variables."
+        ) from error
     plan = Plan(study, options, Grid.of(study.outcome, study.horizon))
     with Workers(plan, execution, options) as workers:
         done = list(workers.map(run_repeat, range(1, options.repeats + 1), "resamples"))
@@ -145,9 +147,12 @@ def _result(cohort: Cohort, plan: Plan, final: RiskFit, repeats: list[Repeat]) -
     }
     tables["proportional_hazards"], notes = model_tables.proportional_hazards_table(final, outcome)
     if study.scorer is not None:
-        selections = (genes for repeat in repeats for genes in repeat.genes)
+        selected = [genes for repeat in repeats for genes in repeat.genes]
+        stability = np.bincount(np.concatenate(selected), minlength=len(cohort.genes)) / len(
+            selected
+        )
         counts, seed = plan.options.gene_counts, plan.options.seed
-        genes = gene_tables(cohort.genes, study.scorer, selections, counts, seed)
+        genes = gene_tables(cohort.genes, study.scorer, stability, counts, seed)
         tables, notes = tables | genes.by_name(), [*notes, *genes.notes]
     run = run_record(AddedValue.analysis, cohort, asdict(plan.options), versions())
     return AddedValue(

@@ -53,14 +53,18 @@ def of_repeats(repeats: Sequence[Repeat], apparent: Scores) -> Estimates:
             values = in_cohort[..., 0] - (
                 np.array([scores[key][..., 0] for scores in own]) - values
             )
+        is_slope = key[0] == "calibration_slope"
         # A fit whose predictions hardly vary can have any slope at all.
-        average = median_of_defined if key[0] == "calibration_slope" else mean_of_defined
+        average = median_of_defined if is_slope else mean_of_defined
         value = average(values)
         if key[1] == "gain" and (key[0], "combined") in estimates:
             value = estimates[key[0], "combined"].value - estimates[key[0], "clinical"].value
         error = np.full_like(value, np.nan)
         if replicates.shape[-1] > 1:
             error = resampled_error(replicates, shares / len(held_out), shares / fits, average)
+        if is_slope:
+            # The final model's true slope varies between cohorts too, and not with its estimate.
+            error = error * np.sqrt(2)
         estimates[key] = Validated(
             in_cohort[..., 0], value, error, np.sum(~np.isnan(values), axis=0)
         )

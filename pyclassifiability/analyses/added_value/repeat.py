@@ -13,7 +13,6 @@ from pyclassifiability.arrays import Floats, Ints
 from pyclassifiability.measures.sample import bootstrap_weights
 from pyclassifiability.models.risk.fitting import RiskStudy, UnfittableError
 from pyclassifiability.models.risk.model import RISK_MODELS, RiskModel
-from r_bridge import RError, RUnavailableError
 
 
 @dataclass(frozen=True)
@@ -52,9 +51,7 @@ def run_repeat(plan: Plan, number: int) -> Repeat:
     for fold, resample in enumerate(planned, start=1):
         try:
             fit = study.fit(resample.training, resample.seed)
-        except RUnavailableError:
-            raise
-        except (UnfittableError, RError) as error:
+        except UnfittableError as error:
             repeat.failures.append((fold, str(error)))
             continue
         part = parts[fold] = predicted(study, fit.model, resample.scored)

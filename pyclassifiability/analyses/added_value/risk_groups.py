@@ -10,10 +10,10 @@ from pyclassifiability.arrays import Bools, Floats, Ints
 from pyclassifiability.cohort.outcomes import EVENT
 from pyclassifiability.measures.estimate import share_interval, value_and_error
 from pyclassifiability.measures.sample import bootstrap_weights
-from pyclassifiability.models.risk.fitting import regress
+from pyclassifiability.models.risk.fitting import UnfittableError, regress
 from pyclassifiability.models.risk.follow_up import FollowUp, OutcomeKind
 from pyclassifiability.models.risk.life_table import LifeTable
-from r_bridge import survival
+from r_bridge import RError, RUnavailableError, survival
 
 _TESTS: dict[OutcomeKind, str] = {
     "two classes": "Mantel-Haenszel",
@@ -55,7 +55,10 @@ def _effect(high: Bools, outcome: FollowUp) -> dict[str, float]:
     event = outcome.status == EVENT
     if not (event[high].any() and event[~high].any()):
         return {}
-    fit = regress(high[:, None].astype(np.float64), outcome, with_errors=True)
+    try:
+        fit = regress(high[:, None].astype(np.float64), outcome, with_errors=True)
+    except UnfittableError:
+        return {}
     return {} if fit.infinite else wald(fit.coefficients[0], fit.errors[0])
 
 
@@ -84,12 +87,10 @@ def _curve(time: Floats, outcome: FollowUp) -> dict[str, Any]:
 
 
 def _test(high: Bools, codes: Ints, outcome: FollowUp) -> dict[str, float]:
-    """No test where no group holds an event and both sides of the marker."""
-    informative = (
-        np.ptp(high[codes == code].astype(int)) > 0
-        for code in np.unique(codes[outcome.status == EVENT])
-    )
-    if not any(informative):
+    try:
+        test = survival.stratified_test(high, codes, outcome.status, outcome.time)
+    except RUnavailableError:
+        raise
+    except RError:  # No group has patients on both sides of the marker at risk of an event.
         return {"chi_squared": np.nan, "p_value": np.nan}
-    test = survival.stratified_test(high, codes, outcome.status, outcome.time)
     return {"chi_squared": test.statistic[0], "p_value": test.p[0]}

@@ -129,6 +129,6 @@ def _gene_tables(
     if not held_out.gene_counts:
         return None
     selected = np.array([held_out.gene_counts[gene] for gene in range(len(cohort.genes))])
-    selections = (np.flatnonzero(selected > fold) for fold in range(held_out.router_counts.total()))
+    stability = selected / held_out.router_counts.total()
     scorer = GeneScorer(study.ranking, FollowUp.of(cohort.outcome))
-    return gene_tables(cohort.genes, scorer, selections, counts, study.seed)
+    return gene_tables(cohort.genes, scorer, stability, counts, study.seed)

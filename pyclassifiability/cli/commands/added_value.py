@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the risk that calls a patient positive (default: 0.5; at a horizon, 0.2)",
     )
     add("--categories", type=risks, metavar="P,Q", help="the NRI's limits (default: the cut-off)")
-    add("--gene-counts", type=counts, metavar="N,M", help="show accuracy at these numbers of genes")
+    run_options.add_gene_counts(parser)
     run_options.add_seed(parser)
     run_options.add_execution_options(parser)
 
@@ -55,10 +55,6 @@ def run(args: argparse.Namespace) -> None:
     print(f"\nResults are in {args.out}")
 
 
-# argparse names these two in its message for a bad value.
+# argparse names this in its message for a bad value.
 def risks(text: str) -> list[float]:
     return [float(item) for item in _comma_separated(text)]
-
-
-def counts(text: str) -> list[int]:
-    return [int(item) for item in _comma_separated(text)]

@@ -10,13 +10,14 @@ from pyclassifiability.models.patients import Patients
 from pyclassifiability.models.risk.follow_up import FollowUp
 from pyclassifiability.models.risk.gene_score import GeneScorer
 from pyclassifiability.models.risk.life_table import LifeTable
-from pyclassifiability.models.risk.model import ModelName, Regression, RiskModel
+from pyclassifiability.models.risk.model import LARGEST_PREDICTOR, ModelName, Regression, RiskModel
 from pyclassifiability.models.risk.terms import Form, Term, design, learn_terms
-from r_bridge import regression
+from r_bridge import RError, RUnavailableError, regression
 from r_bridge.regression import RegressionFit
 
 # Keeps the cumulative hazard finite where the last patient at risk has the event.
 _LARGEST_INCIDENCE = 1 - 1e-15
+_DIVERGED = "the fit diverged, from too few events or a predictor that all but equals the outcome"
 
 
 class UnfittableError(Exception):
@@ -71,8 +72,6 @@ class RiskStudy:
             regressions[name] = baseline
             if own:
                 fit = reports[name] = regress(design(own, inputs), outcome, with_errors=with_errors)
-                if not np.all(np.isfinite(fit.hazard) & (fit.hazard > 0)):
-                    raise UnfittableError(f"the {name} model's coefficients diverged")
                 coefficients = np.nan_to_num(fit.coefficients)
                 regressions[name] = Regression(
                     own, coefficients, fit.intercept, baseline.times, fit.hazard
@@ -95,11 +94,22 @@ class RiskStudy:
 
 def regress(x: Floats, outcome: FollowUp, *, with_errors: bool) -> RegressionFit:
     """The regression that suits the outcome."""
-    if outcome.time is None:
-        return regression.logistic(x, outcome.status)
-    if outcome.kind == "time to event":
-        return regression.cox(x, outcome.status, outcome.time)
-    return regression.fine_gray(x, outcome.status, outcome.time, with_errors)
+    try:
+        if outcome.time is None:
+            return regression.logistic(x, outcome.status)
+        if outcome.kind == "time to event":
+            fit = regression.cox(x, outcome.status, outcome.time)
+        else:
+            fit = regression.fine_gray(x, outcome.status, outcome.time, with_errors)
+    except RUnavailableError:
+        raise
+    except RError as error:
+        raise UnfittableError(f"{_DIVERGED} ({error})") from error
+    if not np.all(
+        (fit.hazard > np.exp(-LARGEST_PREDICTOR)) & (fit.hazard < np.exp(LARGEST_PREDICTOR))
+    ):
+        raise UnfittableError(_DIVERGED)
+    return fit
 
 
 def _baseline(outcome: FollowUp) -> Regression:

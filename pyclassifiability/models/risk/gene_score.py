@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import msgspec
 import numpy as np
 
 from pyclassifiability.arrays import Floats, Ints
@@ -60,7 +61,9 @@ class GeneScorer:
         return deal(self.outcome.status[patients], draws, _INNER_FOLDS)[copy_of]
 
     def values(self, score: Dlda | CoxScore, rows: Ints) -> Floats:
-        return score.score(self.ranking.expression[rows])
+        """These patients' scores, without copying the genes that it does not read."""
+        narrowed = msgspec.structs.replace(score, genes=np.arange(len(score.genes)))
+        return narrowed.score(self.ranking.values(rows, score.genes))
 
     def _dlda(self, rows: Ints) -> DldaTraining:
         return DldaTraining(self.ranking, rows, self.outcome.status[rows] == EVENT)
@@ -72,7 +75,7 @@ class GeneScorer:
         ):
             strongest = np.argsort(-np.abs(z).round(_DECIMALS), kind="stable")[: self.ranking.count]
             genes = np.sort(strongest[z[strongest] != 0])
-            values = expression[np.ix_(rows, genes)]
+            values = self.ranking.values(rows, genes)
             means = values.mean(axis=0)
             weights = z[genes] / values.std(axis=0, ddof=1)
             spread = float(np.std((values - means) @ weights, ddof=1)) or 1.0

@@ -17,7 +17,7 @@ ModelName = Literal["baseline", "clinical", "marker", "combined"]
 RISK_MODELS: tuple[ModelName, ...] = get_args(ModelName)
 GENE_SCORE = "gene score"
 # Far beyond any predictor that leaves a risk short of 0 or 1, and far short of overflow.
-_LARGEST_PREDICTOR = 200
+LARGEST_PREDICTOR = 200
 
 
 class CoxScore(msgspec.Struct, frozen=True, tag="cox-score"):
@@ -45,7 +45,7 @@ class Regression(msgspec.Struct, frozen=True):
     def predictor(self, inputs: Floats) -> Floats:
         """The log odds, or the log of the hazard ratio to an average patient."""
         total = self.intercept + (design(self.terms, inputs) * self.coefficients).sum(axis=1)
-        return np.asarray(np.clip(total, -_LARGEST_PREDICTOR, _LARGEST_PREDICTOR))
+        return np.asarray(np.clip(total, -LARGEST_PREDICTOR, LARGEST_PREDICTOR))
 
     def hazard_at(self, time: float | Floats) -> Floats:
         return np.asarray(np.r_[0, self.hazard][np.searchsorted(self.times, time, side="right")])

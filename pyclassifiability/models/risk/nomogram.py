@@ -69,14 +69,16 @@ def _ticks(term: Term) -> Floats:
     if term.whole and high - low <= _MOST_INTERVALS:
         return np.arange(low, high + 1)
     values = _round_values(low, high)
-    if term.form in FLOORS:
+    if term.form in FLOORS and values[0] <= max(FLOORS[term.form], 0) <= low:
         # A logarithm spreads out its smallest values, so they get ticks at 1, 2, 5, 10 and so on.
-        start = low if low > 0 else min(1.0, values[values > 0].min(initial=1))
-        powers = 10.0 ** np.arange(np.floor(np.log10(start)), np.log10(max(high, start)) + 1)
-        small = np.outer(powers, [1, 2, 5]).ravel()
-        small = small[small >= small[small <= start].max()]
-        values = np.union1d(small[small < values[1]], values[values > FLOORS[term.form]])
-    return values
+        start = low or min(1.0, values[1])
+        powers = 10.0 ** np.arange(np.floor(np.log10(start)), np.log10(values[1]) + 1)
+        small = _tidied(np.outer(powers, [1, 2, 5]).ravel())
+        values = np.union1d(
+            values, small[(small >= small[small <= start].max()) & (small < values[1])]
+        )
+    floor = FLOORS.get(term.form, -np.inf)
+    return values if values[0] > floor else np.union1d(values[values > floor], min(low, values[1]))
 
 
 def _round_values(low: float, high: float) -> Floats:
@@ -84,4 +86,9 @@ def _round_values(low: float, high: float) -> Floats:
     power = 10.0 ** np.floor(np.log10((high - low) / _MOST_INTERVALS))
     step = next(k * power for k in (1, 2, 5, 10) if (high - low) / (k * power) <= _MOST_INTERVALS)
     multiples = np.arange(np.floor(low / step + 1e-9), np.ceil(high / step - 1e-9) + 1)
-    return np.array([float(f"{value:.12g}") + 0 for value in multiples * step])
+    return _tidied(multiples * step)
+
+
+def _tidied(values: Floats) -> Floats:
+    """Without floating-point residue or a negative zero."""
+    return np.array([float(f"{value:.12g}") + 0 for value in values])
