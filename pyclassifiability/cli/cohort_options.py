@@ -80,10 +80,10 @@ def load_cohort(args: argparse.Namespace) -> "Cohort":
 
 
 def _add_list(add: Any, flag: str, metavar: str, text: str) -> None:
-    add(flag, type=_comma_separated, action="extend", metavar=metavar, help=text)
+    add(flag, type=comma_separated, action="extend", metavar=metavar, help=text)
 
 
-def _comma_separated(text: str) -> list[str]:
+def comma_separated(text: str) -> list[str]:
     """Items between commas; double quotes protect a comma within one."""
     rows = csv.reader(text.splitlines(), skipinitialspace=True)
     return [item.strip() for row in rows for item in row if item.strip()]

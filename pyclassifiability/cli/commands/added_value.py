@@ -5,7 +5,7 @@ from dataclasses import fields
 
 from pyclassifiability.analyses.added_value.options import VALIDATIONS, Options
 from pyclassifiability.cli import run_options
-from pyclassifiability.cli.cohort_options import _comma_separated, add_cohort_options, load_cohort
+from pyclassifiability.cli.cohort_options import add_cohort_options, comma_separated, load_cohort
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--horizon", type=float, metavar="T", help="the time at which risks are judged")
     for flag, form in ("--log", "log(x)"), ("--log1p", "log(1 + x)"), ("--splines", "ns(x, 3)"):
         about = f"variables, or the marker, to enter as {form}"
-        add(flag, type=_comma_separated, action="extend", metavar="A,B", help=about)
+        add(flag, type=comma_separated, action="extend", metavar="A,B", help=about)
     add("--n-genes", type=int, metavar="N", help="(default: 1000 for two classes, else 100)")
 
     add = parser.add_argument_group("validation").add_argument
@@ -57,4 +57,4 @@ def run(args: argparse.Namespace) -> None:
 
 # argparse names this in its message for a bad value.
 def risks(text: str) -> list[float]:
-    return [float(item) for item in _comma_separated(text)]
+    return [float(item) for item in comma_separated(text)]
