@@ -17,7 +17,7 @@ def number(value: float, form: str = ".3f") -> str:
         return _UNDEFINED
     if abs(value) >= 1e7:
         form = ".2g"
-    return re.sub("^-", "\N{MINUS SIGN}", f"{value:z{form}}")
+    return re.sub("^-", "\N{MINUS SIGN}", f"{value:z{form}}").replace("inf", "\N{INFINITY}")
 
 
 def limits(lower: float, upper: float, form: str = ".3f") -> str:

@@ -68,7 +68,7 @@ def risk_groups(result: RiskValidation, ax: Axes | None = None) -> Axes:
     sizes = curves.groupby(["group", "marker"])["at_risk"].max().groupby("group").sum()
     curves = curves[curves["group"].isin(sizes.nlargest(MOST_GROUPS).index)]
     end, highest = curves["time"].max(), max(np.ceil(curves["risk"].max() * 5) / 5, 0.2)
-    times = np.asarray(MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(0, end))
+    times = np.asarray(MaxNLocator(7, steps=[1, 2, 3, 5, 10]).tick_values(0, end))
     times, left = times[times <= end], -0.06 * end
     with drawing(ax, height=0.55, per_unit=LINE) as ax:
         y = 0.0

@@ -26,7 +26,9 @@ def model_label(model: str) -> str:
 
 def model_line(model: str) -> dict[str, Any]:
     """A model's curve, which its dashes tell apart in black and white too."""
-    return {"color": COLOURS[model], "linestyle": _DASHES.get(model, "-"), "label": MODELS[model]}
+    line: dict[str, Any] = {"color": COLOURS[model], "label": MODELS[model]}
+    # Dashes go on top, where they still show if two curves coincide.
+    return line | ({"linestyle": _DASHES[model], "zorder": 2.5} if model in _DASHES else {})
 
 
 def interval(ax: Axes, row: float, estimate: Iterable[float], colour: str, form: str) -> None:

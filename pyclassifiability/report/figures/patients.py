@@ -52,7 +52,8 @@ def heat_map(result: Comparison, ax: Axes | None = None) -> Axes:
     spread = np.where(np.ptp(values, axis=0) > 0, values.std(axis=0, ddof=1), 1)
     scores = (values - values.mean(axis=0)) / spread
     with drawing(ax, height=4.6) as ax:
-        order = scores @ np.sign(change[top])
+        # Sorting patients by these genes would paint a gradient, even in noise.
+        order = np.zeros(len(scores))
         image = _map(ax, result, scores.T, order, cmap="PuOr_r", vmin=-2.5, vmax=2.5)
         ax.set(yticks=[], ylabel=f"{counted(len(top), 'gene')}, from lowered to raised in poor")
         ticks = {-2.0: "\N{MINUS SIGN}2", 0: "0", 2: "2"}

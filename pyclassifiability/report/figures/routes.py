@@ -60,9 +60,10 @@ def routers(result: Comparison, ax: Axes | None = None) -> Axes:
     table = required(result.routers, "the multistep or the averaged model").set_index("variable")
     table = table.loc[table.max(axis=1).sort_values(ascending=False, kind="stable").index]
     named = min(_MOST_ROUTERS, int((table.max(axis=1) >= 0.005).sum()))
+    named += len(table) - named == 1
     rows = [(str(name), shares) for name, shares in table.iloc[:named].iterrows()]
     if rest := len(table) - named:
-        rows.append((f"({counted(rest, 'other variable')})", table.iloc[named:].sum()))
+        rows.append((f"({rest} other variables)", table.iloc[named:].sum()))
     if (unsplit := (1 - table.sum()).clip(lower=0)).max() > 1e-9:
         rows.append(("(no split)", unsplit))
     with drawing(ax, height=0.5, per_unit=LINE) as ax:

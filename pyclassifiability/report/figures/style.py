@@ -37,6 +37,8 @@ def drawing(ax: Axes | None, height: float, per_unit: float = 0) -> Iterator[Axe
     A figure that is not the caller's gets ``height`` inches, and ``per_unit`` more for each unit
     of the finished y axis.
     """
+    from matplotlib.figure import Figure
+
     if ax is None:
         from matplotlib import pyplot
         from matplotlib.layout_engine import TightLayoutEngine
@@ -51,10 +53,10 @@ def drawing(ax: Axes | None, height: float, per_unit: float = 0) -> Iterator[Axe
         ax.set_axisbelow(True)
         yield ax
         for label in ax.xaxis.label, ax.yaxis.label:
-            label.set(fontsize=TEXT, color=MUTED, fontfamily=_fonts(), parse_math=False)
-    if (figure := ax.get_figure(root=True)) is not None and figure.get_gid() == _OURS:
+            label.set(size=TEXT, color=MUTED, family=_fonts(), parse_math=False, usetex=False)
+    if isinstance(ax.figure, Figure) and ax.figure.get_gid() == _OURS:
         bottom, top = ax.get_ylim()
-        figure.set_size_inches(WIDTH, height + per_unit * abs(top - bottom))
+        ax.figure.set_size_inches(WIDTH, height + per_unit * abs(top - bottom))
 
 
 def as_svg(draw: Callable[[Axes], object], name: str) -> str:
