@@ -1,0 +1,18 @@
+from functools import cache
+
+import pytest
+
+from tests.report.results import EVERY_KIND
+
+
+@pytest.fixture(scope="session")
+def folder_of(tmp_path_factory):
+    """The folder in which a kind of result is saved."""
+
+    @cache
+    def saved(kind):
+        folder = tmp_path_factory.mktemp("report")
+        EVERY_KIND[kind]().save(folder)
+        return folder
+
+    return saved

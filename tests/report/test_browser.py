@@ -1,0 +1,88 @@
+"""The reports as Chromium shows them."""
+
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from tests.report.results import EVERY_KIND, MARKER, ROUTER
+
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-sync",
+    "--no-first-run",
+]
+# A text's box is taller than its letters, so only its middle counts.
+FAULTS_IN_FIGURES = """() => [...document.querySelectorAll("figure svg")].flatMap(svg => {
+    const frame = svg.getBoundingClientRect(), faults = [];
+    const texts = [...svg.querySelectorAll("text")].map(text => {
+        const {left, right, top, bottom, width, height} = text.getBoundingClientRect();
+        const slack = 0.2 * Math.min(width, height);
+        return {name: text.textContent, left: left + slack, right: right - slack,
+                top: top + slack, bottom: bottom - slack};
+    });
+    texts.forEach((a, i) => {
+        if (a.left < frame.left || a.right > frame.right || a.top < frame.top
+            || a.bottom > frame.bottom) faults.push(`clipped: ${a.name}`);
+        for (const b of texts.slice(i + 1))
+            if (a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom)
+                faults.push(`overlap: ${a.name} | ${b.name}`);
+    });
+    return faults;
+})"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
+    if path is None:
+        pytest.skip("Chromium is not on PATH")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path, args=QUIET)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def page(browser):
+    page = browser.new_page(offline=True)
+    yield page
+    page.close()
+
+
+@pytest.mark.parametrize("kind", EVERY_KIND)
+def test_a_report_loads_nothing_logs_nothing_and_fits(kind, folder_of, page):
+    requests, complaints = [], []
+    page.on("request", lambda request: requests.append(request.url))
+    for event in "console", "pageerror", "dialog":
+        page.on(event, lambda complaint: complaints.append(complaint))
+    address = (folder_of(kind) / "report.html").as_uri()
+    page.goto(address)
+
+    assert [url for url in requests if not url.startswith("data:")] == [address]
+    assert complaints == []
+    assert page.locator("script").count() == 0
+    assert page.locator("figure svg").count() == len(EVERY_KIND[kind]().figures)
+    for width in 1200, 360:
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        assert page.evaluate(FAULTS_IN_FIGURES) == []
+
+
+@pytest.mark.parametrize(
+    ("kind", "part", "name"),
+    [
+        ("compare", ".answer", ROUTER),
+        ("compare", "#patients", "<b>无</b>"),
+        ("compare", "#figure-routers svg", ROUTER),
+        ("survival", ".answer", MARKER),
+        ("survival", "#figure-nomogram svg", MARKER),
+        ("survival", "#figure-risk_groups svg", "$t^{$"),
+    ],
+)
+def test_names_appear_as_typed(kind, part, name, folder_of, page):
+    page.goto((folder_of(kind) / "report.html").as_uri())
+    assert name in page.locator(part).text_content()
