@@ -1,8 +1,13 @@
+from . import figures as figures
 from . import measures as measures
 from .analyses.saved.fit import fit as fit
 from .analyses.saved.model import SavedModel as SavedModel
 from .analyses.saved.model import load_model as load_model
 from .analyses.verify.analysis import verify as verify
+from .api import AddedValue as AddedValue
+from .api import Comparison as Comparison
+from .api import RiskValidation as RiskValidation
+from .api import Validation as Validation
 from .api import added_value as added_value
 from .api import compare as compare
 from .api import validate as validate

@@ -64,6 +64,7 @@ def simulate(
     names = [f"gene{number}" for number in range(1, genes + 1)]
     expression = pd.DataFrame(_expression(generator, gene_signal, genes), samples, names)
     cohort = Cohort(expression, clinical, variables=list(clinical.columns[:-1]), outcome="poor")
+    cohort.simulated = True
     cohort.notes = (f"This cohort is simulated, in the setting {setting!r}.", *cohort.notes)
     return cohort
 

@@ -52,8 +52,7 @@ def _probe() -> list[Check]:
     checks = [Check("R", True, f"{found['R']} in {r_home()}")]
     for package, use in _PACKAGES.items():
         try:
-            call("load_package", package=package)
-            checks.append(Check(package, True, found[package]))
+            checks.append(Check(package, True, call("load_package", package=package).value[0]))
         except RError:
             remedy = f"Needed for {use}. {missing_package(package)}"
             checks.append(Check(package, False, remedy, required=use == _REQUIRED))

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import msgspec
+import numpy as np
 import pandas as pd
 
 from pyclassifiability import __version__
@@ -63,7 +64,8 @@ def run_record(
         "format": RUN_FORMAT,
         "analysis": analysis,
         "cohort": msgspec.to_builtins(cohort.options),
-        "options": msgspec.to_builtins(options, enc_hook=repr),
+        "options": msgspec.to_builtins(options, enc_hook=_plain),
+        "simulated": cohort.simulated,
         "inputs": cohort.checksums,
         "versions": {
             "pyclassifiability": __version__,
@@ -72,3 +74,7 @@ def run_record(
             **r_versions,
         },
     }
+
+
+def _plain(option: object) -> object:
+    return option.item() if isinstance(option, np.generic) else repr(option)

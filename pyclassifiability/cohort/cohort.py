@@ -83,6 +83,8 @@ class Cohort:
         What was done to the data.
     checksums
         SHA-256 of each input file.
+    simulated
+        Whether `simulate` made it, so that results can say so.
 
     Notes
     -----
@@ -105,6 +107,7 @@ class Cohort:
     flow: pd.DataFrame
     baseline: pd.DataFrame
     notes: tuple[str, ...]
+    simulated = False
 
     def __init__(
         self,

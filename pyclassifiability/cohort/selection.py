@@ -70,7 +70,7 @@ def select_patients(
     if assayed is not None:
         flow.exclude("no expression", ~table.frame.index.isin(list(assayed)))
     if options.where is not None:
-        flow.exclude(f"not {options.where}", ~select(table, options.where))
+        flow.exclude(f"does not meet {options.where}", ~select(table, options.where))
     if not flow.remaining.any():
         raise InputError(f"No patient is left ({flow}). Check --where.")
     chosen = flow.remaining

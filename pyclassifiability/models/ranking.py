@@ -39,7 +39,7 @@ class GeneRanking:
             for row in members.tolist():
                 mean += self.expression[row]
             mean /= len(members)
-            copies = np.bincount(members).max()
+            copies = int(np.bincount(members).max())
             pull = copies / max(len(members) - copies, 1)
             np.maximum(reach, pull * np.maximum(high - mean, mean - low), out=reach)
         difference = np.abs(means[1] - means[0])

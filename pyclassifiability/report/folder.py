@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from pyclassifiability.analyses.result import FileWriter
+from pyclassifiability.analyses.saved.own_file import check_writable
 from pyclassifiability.analyses.stored import RECORD, checksum, read_record
 from pyclassifiability.errors import InputError
 
@@ -21,10 +22,10 @@ class ResultFolder:
 
     def check(self, names: Iterable[str]) -> None:
         """Refuse now, if files of these names could not be written later."""
-        _check_writable(self.path)
+        check_writable(self.path)
         ours = self._our_files()
         for name in names:
-            _check_writable((self.path / name).parent)
+            check_writable((self.path / name).parent)
             if os.path.lexists(self.path / name) and name not in ours:
                 raise InputError(
                     f"{self.path / name} was not written by pyclassifiability, or has been edited "
@@ -76,9 +77,3 @@ class ResultFolder:
                 f"{self.path} holds the results of '{record['analysis']}'. Choose another folder."
             )
         return record
-
-
-def _check_writable(folder: Path) -> None:
-    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise InputError(f"{nearest} is not a folder that can be written to. Choose another.")

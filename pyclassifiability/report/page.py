@@ -42,7 +42,7 @@ def _render(result: Result, layout: str, **context: Any) -> str:
         options=result.run["options"],
         answer=kind.answer(result),
         outcome=outcome_in_words(cohort.outcome),
-        simulated=any(note.startswith("This cohort is simulated") for note in cohort.notes),
+        simulated=cohort.simulated,
         **context,
     )
 

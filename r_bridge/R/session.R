@@ -53,7 +53,7 @@ timed <- function(fit) {
 fitting_seconds <- function() seconds_fitting
 
 versions <- function() {
-  packages <- c("MASS", "randomForest", "survival", "cmprsk", "limma", "sfsmisc")
+  packages <- c("MASS", "randomForest", "survival", "cmprsk", "limma")
   installed <- Filter(function(name) nzchar(system.file(package = name)), packages)
   c(
     list(R = as.character(getRversion())),
@@ -63,4 +63,4 @@ versions <- function() {
 
 uniform_draws <- function(count) runif(count)
 
-load_package <- function(package) is.environment(loadNamespace(package))
+load_package <- function(package) unname(getNamespaceVersion(loadNamespace(package)))

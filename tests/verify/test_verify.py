@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 
+import numpy as np
 import pandas as pd
 import pytest
 from sklearn.naive_bayes import GaussianNB
@@ -14,7 +15,7 @@ from tests.two_class import awkward_cohort, save_tables
 
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
-    result = pc.compare(awkward_cohort(), k=3, repeats=2, n_genes=10, jobs=1)
+    result = pc.compare(awkward_cohort(), k=3, repeats=2, n_genes=np.int64(10), jobs=1)
     return save_tables(result, tmp_path_factory.mktemp("run"))
 
 

@@ -14,9 +14,14 @@ def check_replaceable(path: Path, is_ours: Callable[[Path], bool], kind: str) ->
             f"{path} exists and is not {kind} as pyclassifiability wrote it, so it will not be "
             "replaced. Choose another file name."
         )
-    folder = next(parent for parent in path.absolute().parents if parent.exists())
-    if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise InputError(f"{folder} is not a folder that can be written to. Choose another.")
+    check_writable(path.parent)
+
+
+def check_writable(folder: Path) -> None:
+    """Refuse a folder that can be neither written to nor made."""
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise InputError(f"{nearest} is not a folder that can be written to. Choose another.")
 
 
 def write_atomically(path: Path, write: Callable[[Path], object]) -> None:

@@ -41,7 +41,7 @@ class SavedRun:
             raise InputError(f"{directory} holds '{record['analysis']}' results, not a comparison.")
         options = record["options"]
         switches, models = dict(options["switches"]), tuple(options["models"])
-        plugged = {}
+        plugged: dict[str, str] = {}
         for plugin, users in _PLUGINS.items():
             if classifier := switches.pop(plugin):
                 plugged |= {model: classifier for model in users if model in models}

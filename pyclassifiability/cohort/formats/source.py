@@ -48,9 +48,7 @@ class Source:
 
     def __init__(self, path: File) -> None:
         if not isinstance(path, str | os.PathLike):
-            raise InputError(
-                f"Expected a file's path, not {type(path).__name__}. Data frames go to Cohort()."
-            )
+            raise InputError(f"Expected a path or a data frame, not {type(path).__name__}.")
         self.path = Path(path).expanduser()
         self.name = self.path.name
         with self.reading():
