@@ -28,7 +28,7 @@ if __name__ == "__main__":
         ours = time_call(lambda: cross_validate(workers, PAPER_MODELS, folds, "folds"))
     print(
         f"One core: {ours.seconds / distinct * 1000:.1f} ms for each of {distinct} distinct folds, "
-        f"{plain * distinct / ours.seconds:.1f}x; {1 - ours.in_r / ours.seconds:.1%} outside R's fitting"
+        f"{plain * distinct / ours.seconds:.1f}x; {1 - ours.in_r / ours.seconds:.1%} outside R"
     )
 
     with tempfile.TemporaryDirectory() as out:

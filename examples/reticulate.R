@@ -1,7 +1,7 @@
 # pyclassifiability from R. The bridge uses the R that is already running.
 # Choose the Python first, with RETICULATE_PYTHON or reticulate::use_python().
 pc <- reticulate::import("pyclassifiability")
-# reticulate cannot convert the text columns of pandas 3, so ask for the older kind.
+# reticulate 1.46 cannot convert the text columns of pandas 3, so ask for the older kind.
 reticulate::import("pandas")$set_option("future.infer_string", FALSE)
 
 set.seed(1)

@@ -22,7 +22,8 @@ state <- function() list(options(), .Random.seed, RNGkind(), search(), ls(global
 before <- again <- NULL
 before <- state()
 again <- pc$compare(cohort, k = 5L, repeats = 2L, n_genes = 20L, jobs = 1L)
-stopifnot(identical(before, state()), identical(again$predictions$probability, predictions$probability))
+stopifnot(identical(before, state()),
+          identical(again$predictions$probability, predictions$probability))
 """
 
 

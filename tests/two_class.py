@@ -53,9 +53,11 @@ TASKS = {
 }
 
 
-def real_task(name):
+def real_task(name, options=None):
     folder = shared(f"cohorts/{name}")
-    return read_cohort(folder / "expression.csv.gz", folder / "clinical.csv", **TASKS[name])
+    return read_cohort(
+        folder / "expression.csv.gz", folder / "clinical.csv", **options or TASKS[name]
+    )
 
 
 def awkward_tables(seed=0, patients=25, genes=40):
