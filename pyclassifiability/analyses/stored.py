@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -40,14 +41,18 @@ def read_record(directory: Path) -> dict[str, Any]:
     return record
 
 
-def write_cohort(cohort: Cohort, path: Path) -> None:
-    """The numbers that the models saw, so that a check needs none of the input files."""
+def write_cohort(cohort: Cohort, options: Mapping[str, Any], path: Path) -> None:
+    """The numbers that the models saw, so that a check needs none of the input files.
+
+    The options go with them, so that a check can tell if run.json has been edited.
+    """
     assert isinstance(cohort.outcome, TwoClasses)
     names = msgspec.json.encode((cohort.samples, cohort.variables, cohort.genes))
     patients = patients_of(cohort)
     np.savez(
         path,
         names=np.frombuffer(names, dtype=np.uint8),
+        options=np.array(json.dumps(options)),
         poor=cohort.outcome.poor,
         clinical=patients.clinical,
         expression=patients.expression,
@@ -60,6 +65,12 @@ def read_study(directory: Path, settings: Settings, seed: int) -> tuple[Study, l
         samples, variables, genes = msgspec.json.decode(stored["names"].tobytes(), type=_Names)
         patients = Patients(stored["clinical"], stored["expression"])
         return Study(samples, variables, patients, stored["poor"], settings, seed), genes
+
+
+def read_options(directory: Path) -> dict[str, Any]:
+    """The options that the stored cohort was analysed with."""
+    with np.load(directory / COHORT) as stored:
+        return dict(json.loads(stored["options"].item()))
 
 
 def checksum(path: Path) -> str:

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 from pyclassifiability.arrays import Ints
+from pyclassifiability.cohort.ids import as_ids, match_ids
+from pyclassifiability.cohort.wording import listed
 from pyclassifiability.errors import InputError
 from pyclassifiability.resampling.folds import Folds
 
@@ -32,14 +34,8 @@ def folds_to_table(folds: Folds, samples: Sequence[str]) -> pd.DataFrame:
 
 def folds_from_table(table: pd.DataFrame, samples: Sequence[str], source: str) -> Folds:
     """A repeat may leave patients out of all its folds, but may hold none out twice."""
-    table = keyed_by_fold(table, source)
+    table = keyed_by_fold(table, samples, source)
     rows = pd.Index(samples).get_indexer(pd.Index(table["sample"]))
-    if (rows < 0).any():
-        strangers = table["sample"][rows < 0].unique()
-        raise InputError(
-            f"{source} names {len(strangers)} samples that are not among the analysed patients, "
-            f"such as {strangers[0]!r}. Remove them; 'describe' shows who is set aside."
-        )
     twice = table[table.duplicated(["repeat", "sample"])]
     if len(twice):
         repeat, sample = twice["repeat"].iloc[0], twice["sample"].iloc[0]
@@ -50,8 +46,10 @@ def folds_from_table(table: pd.DataFrame, samples: Sequence[str], source: str) -
     return Folds(assignment, numbers.tolist(), "given folds")
 
 
-def keyed_by_fold(table: pd.DataFrame, source: str, further: Sequence[str] = ()) -> pd.DataFrame:
-    """The table with its three key columns checked and typed, and any further ones present."""
+def keyed_by_fold(
+    table: pd.DataFrame, samples: Sequence[str], source: str, further: Sequence[str] = ()
+) -> pd.DataFrame:
+    """The table with its keys checked and typed, and with ids spelt as the cohort spells them."""
     table = table.rename(columns=lambda name: str(name).strip().lower())
     needed = [*FOLD_COLUMNS, *further]
     if table.empty or not set(needed) <= set(table.columns):
@@ -68,4 +66,13 @@ def keyed_by_fold(table: pd.DataFrame, source: str, further: Sequence[str] = ())
                 f"{table['sample'][invalid].iloc[0]!r}. Use whole numbers, counted from 1."
             )
         table[column] = numbers.astype(np.int64)
-    return table.assign(sample=table["sample"].astype(str))
+    codes, distinct = pd.factorize(table["sample"], use_na_sentinel=False)
+    ids = as_ids(distinct.tolist())
+    matched = match_ids(ids, samples)
+    if strangers := [sample for i, sample in enumerate(ids) if i not in matched]:
+        raise InputError(
+            f"{source} names samples that are not among the analysed patients: "
+            f"{listed(strangers)}. Remove them; 'describe' shows who is set aside."
+        )
+    spelt = np.array([samples[matched[i]] for i in range(len(ids))], dtype=object)
+    return table.assign(sample=spelt[codes])

@@ -34,10 +34,15 @@ def test_a_table_keeps_its_own_numbers():
     assert back.to_numpy().tolist() == table.to_numpy().tolist()
 
 
+def test_ids_may_be_spaced_or_changed_by_r():
+    table = pd.DataFrame({"Repeat": 1, " fold": ["1", " 2"], "sample": [" a ", "X007"]})
+    assert folds_from_table(table, SAMPLES, "folds").assignment.tolist() == [[2, 0, 1, 0, 0]]
+
+
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        ([(1, 1, "7")], "not among the analysed patients, such as '7'"),
+        ([(1, 1, "7")], "not among the analysed patients: '7'"),
         ([(1, 1, "a"), (1, 2, "a")], "'a' twice in repeat 1"),
         ([(1, 0, "a")], "counted from 1"),
         ([("one", 1, "a")], "repeat is 'one'"),

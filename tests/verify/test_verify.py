@@ -1,6 +1,7 @@
 import json
 import shutil
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -50,11 +51,15 @@ def test_saving_the_same_values_another_way_is_no_difference(run):
     assert pc.verify(run, folds=1).agrees
 
 
-def test_a_different_switch_is_found(run):
+@pytest.mark.parametrize(
+    ("switch", "value", "where"),
+    [("n_genes", 11, "repeat 1, fold 1, predictions"), ("error_folds", 3, "the run used 10")],
+)
+def test_a_different_switch_is_found_even_if_it_changes_nothing(run, switch, value, where):
     record = json.loads((run / "run.json").read_text())
-    record["options"]["switches"]["n_genes"] = 11
+    record["options"]["switches"][switch] = value
     (run / "run.json").write_text(json.dumps(record))
-    assert not pc.verify(run, folds=1).agrees
+    assert where in pc.verify(run, folds=1).first_divergence
 
 
 def test_a_plug_in_leaves_only_the_other_models(tmp_path):
@@ -106,3 +111,10 @@ def test_bad_tables_from_other_code(run, tmp_path, change, message):
 def test_a_folder_without_results(tmp_path):
     with pytest.raises(pc.InputError, match="holds no results"):
         pc.verify(tmp_path)
+
+
+def test_a_folder_of_format_1_still_opens(tmp_path):
+    folder = Path(__file__).with_name("format-1")
+    assert pc.verify(folder).agrees
+    pc.export(folder, tmp_path)
+    assert (tmp_path / "results" / "summary.rds").exists()

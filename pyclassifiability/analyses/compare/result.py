@@ -90,7 +90,7 @@ class Comparison(Result):
         return "\n".join(lines).rstrip()
 
     def other_files(self) -> dict[str, FileWriter]:
-        return {COHORT: partial(write_cohort, self.cohort)}
+        return {COHORT: partial(write_cohort, self.cohort, self.run["options"])}
 
     def _routing_lines(self) -> list[str]:
         if self.routers is None or self.rule is None:

@@ -74,7 +74,7 @@ def _against_script(run: SavedRun, count: int | Literal["all"]) -> Verification:
             divergence = difference and f"repeat {key[0]}, fold {fold}, {stage}: {difference}."
             tally.count(stage, difference is None, 1, divergence)
     subject = f"{run.directory} against the plain R script, on {len(keys)} of {total:,} folds"
-    divergence = tally.first_divergence or altered
+    divergence = tally.first_divergence or altered or run.edited_option()
     return Verification(subject, tally.table("folds"), divergence, run.unchecked)
 
 
@@ -102,7 +102,7 @@ def _first_altered(run: SavedRun, saved: pd.DataFrame) -> str | None:
 
 
 def _against_file(run: SavedRun, path: str | PathLike[str]) -> Verification:
-    theirs = read_predictions(path)[[*_KEY, "prediction"]]
+    theirs = read_predictions(path, run.study.samples)[[*_KEY, "prediction"]]
     pairs = theirs.merge(run.predictions(), "left", _KEY, suffixes=("_theirs", ""))
     strangers = pairs[pairs["prediction"].isna()]
     if len(strangers):

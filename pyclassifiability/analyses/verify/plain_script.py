@@ -80,7 +80,8 @@ def run_script(
             raise missing_package(process.stdout.strip())
         if process.returncode:
             raise RError(f"The plain R script stopped:\n{process.stderr.strip()}")
-        predictions = keyed_by_fold(read_table(folder / "r-predictions.csv"), "R's predictions")
+        answers = read_table(folder / "r-predictions.csv")
+        predictions = keyed_by_fold(answers, study.samples, "The plain R script")
         stages: dict[tuple[int, int], dict[str, list[float]]] = {}
         rows = pd.read_csv(folder / "r-stages.csv", dtype={"values": str}, keep_default_na=False)
         for repeat, fold, stage, values in rows.itertuples(index=False):

@@ -1,12 +1,21 @@
 """A finished comparison, read back from its folder."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
 
 import pandas as pd
 
-from pyclassifiability.analyses.stored import COHORT, checksum, read_record, read_study
+from pyclassifiability.analyses.stored import (
+    COHORT,
+    checksum,
+    read_options,
+    read_record,
+    read_study,
+)
 from pyclassifiability.cohort.read import read_table
 from pyclassifiability.errors import InputError
 from pyclassifiability.models.settings import PAPER_MODELS, Settings
@@ -31,7 +40,7 @@ class SavedRun:
     folds: Folds
     models: tuple[str, ...]
     plugged: dict[str, str]
-    checksums: dict[str, str]
+    record: dict[str, Any]
 
     @classmethod
     def read(cls, directory: str | PathLike[str]) -> "SavedRun":
@@ -45,12 +54,15 @@ class SavedRun:
         for plugin, users in _PLUGINS.items():
             if classifier := switches.pop(plugin):
                 plugged |= {model: classifier for model in users if model in models}
-        if not (directory / COHORT).exists():
-            raise InputError(f"{directory} lacks {COHORT}. Run the comparison again.")
-        study, genes = read_study(directory, Settings(**switches), options["seed"])
+        try:
+            study, genes = read_study(directory, Settings(**switches), options["seed"])
+        except (OSError, TypeError, ValueError, BadZipFile) as error:
+            raise InputError(
+                f"{directory} is damaged ({error}). Run the comparison again."
+            ) from None
         path = directory / "folds.csv"
         folds = folds_from_table(read_table(path), study.samples, str(path))
-        return cls(directory, study, genes, folds, models, plugged, record["files"])
+        return cls(directory, study, genes, folds, models, plugged, record)
 
     @property
     def unchecked(self) -> dict[str, str]:
@@ -73,17 +85,30 @@ class SavedRun:
         return tuple(model for model in self.models if model not in self.plugged)
 
     def predictions(self) -> pd.DataFrame:
-        return read_predictions(self.directory / "predictions.csv")
+        return read_predictions(self.directory / "predictions.csv", self.study.samples)
 
     def edited_files(self) -> list[str]:
         """Those of the files behind the predictions that no longer match their record."""
         names = ("predictions.csv", "folds.csv", COHORT)
-        return [name for name in names if checksum(self.directory / name) != self.checksums[name]]
+        return [
+            name for name in names if checksum(self.directory / name) != self.record["files"][name]
+        ]
+
+    def edited_option(self) -> str | None:
+        """An option that run.json states otherwise than the run used it, in words."""
+        stated, used = (
+            {**options, **options["switches"], "switches": None}
+            for options in (self.record["options"], read_options(self.directory))
+        )
+        for name, value in used.items():
+            if stated.get(name) != value:
+                return f"run.json gives {name} as {stated.get(name)}, but the run used {value}."
+        return None
 
 
-def read_predictions(path: str | PathLike[str]) -> pd.DataFrame:
+def read_predictions(path: str | PathLike[str], samples: Sequence[str]) -> pd.DataFrame:
     """A table of ``repeat, fold, sample, model, prediction`` with typed keys and classes."""
-    table = keyed_by_fold(read_table(path), str(path), ["model", "prediction"])
+    table = keyed_by_fold(read_table(path), samples, str(path), ["model", "prediction"])
     table["model"] = table["model"].str.strip().str.lower()
     text = table["prediction"].str.strip().str.lower().replace({"true": "1", "false": "0"})
     table["prediction"] = pd.to_numeric(text, errors="coerce")
