@@ -122,12 +122,10 @@ def main():
         one, two = (time_ours(cohort, horizon, jobs=jobs) for jobs in (1, 2))
         fits = [plain_fit(one.result, fold, args.most_genes) for fold in range(args.resamples)]
         plain = np.mean([fit.seconds for fit in fits])
-        print(
-            f"{name}: the default run takes {one.seconds:.1f} s on one core and {two.seconds:.1f} s "
-            f"on two.\n  Each fit on one core: {one.seconds_per_fit:.3f} s ({one.share_in_r:.0%} in "
-            f"R's fitting); plain R {plain:.1f} s{' (extrapolated)' * fits[0].extrapolated}; "
-            f"{plain / one.seconds_per_fit:,.0f}x."
-        )
+        label = " (extrapolated)" if fits[0].extrapolated else ""
+        print(f"{name}, default run: {one.seconds:.1f} s on one core, {two.seconds:.1f} s on two")
+        print(f"  each fit: {one.seconds_per_fit:.3f} s, {one.share_in_r:.0%} of it R's fitting")
+        print(f"  plain R: {plain:.1f} s{label}, {plain / one.seconds_per_fit:,.0f}x as long")
 
 
 if __name__ == "__main__":

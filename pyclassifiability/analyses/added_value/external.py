@@ -19,6 +19,7 @@ from pyclassifiability.measures.sample import bootstrap_weights, check_horizon
 from pyclassifiability.models.patients import Patients
 from pyclassifiability.models.risk.follow_up import FollowUp
 from pyclassifiability.models.risk.model import RiskModel
+from r_bridge.session import versions
 
 
 def validate_risk_model(
@@ -38,9 +39,10 @@ def validate_risk_model(
         **performance_tables(estimates.of_one_model(scores), model, outcome, grid),
         **risk_group_tables(cohort.risk_groups, marker, model.high_above, outcome, model.horizon),
     }
+    r_versions = {} if cohort.risk_groups is None else versions()
     return RiskValidation(
         cohort=cohort,
-        run=run_record(RiskValidation.analysis, cohort, {"horizon": model.horizon}, {}),
+        run=run_record(RiskValidation.analysis, cohort, {"horizon": model.horizon}, r_versions),
         model=model,
         verdict=judge(tables["measures"], model, outcome),
         scheme="applying the frozen models to an external cohort",
