@@ -30,6 +30,7 @@ from pyclassifiability.models.risk.follow_up import FollowUp
 
 GENES, SELECTED = 200, 20
 FRESH_PATIENTS = 10_000
+FIRST_SEED = 7_000_001  # The intervals' widths were set on cohorts with other seeds.
 REPEATS = {"cv": 4, "split": 1, "bootstrap": 25}
 
 
@@ -147,7 +148,8 @@ def main():
     parser.add_argument("--out", help="a CSV file for every cohort's estimates and truths")
     args = parser.parse_args()
     cohorts = [s for s in settings() for _ in range(int(np.ceil(s.cohorts * args.scale)))]
-    work = (joblib.delayed(one_cohort)(setting, seed) for seed, setting in enumerate(cohorts, 1))
+    seeded = enumerate(cohorts, FIRST_SEED)
+    work = (joblib.delayed(one_cohort)(setting, seed) for seed, setting in seeded)
     rows = pd.concat(joblib.Parallel(args.jobs)(work), ignore_index=True)
     if args.out:
         rows.to_csv(args.out, index=False)

@@ -7,6 +7,8 @@ import numpy as np
 
 from pyclassifiability.arrays import Bools, Floats, Ints
 from pyclassifiability.measures.estimate import Z_95, Estimate
+from pyclassifiability.measures.roc import Ranking
+from pyclassifiability.measures.sample import Sample
 
 # Training sets overlap, so held-out errors are correlated and the binomial variance is too small.
 # Set on pilot simulations; benchmarks/coverage.py measures the coverage on fresh ones.
@@ -54,15 +56,7 @@ def auc_within_folds(probability: Floats, poor: Bools, assignment: Ints) -> floa
     patients. Ties count one half. NaN if no fold holds both classes, as in leave-one-out.
     """
     repeats, rows = np.nonzero(assignment)
-    fold = np.unique(
-        repeats * (assignment.max() + 1) + assignment[repeats, rows], return_inverse=True
-    )[1]
-    rank = np.unique(probability[repeats, rows], return_inverse=True)[1]
-    # One sorted key orders patients by fold, then by probability.
-    stride = len(rank) + 1
-    key, is_poor = fold * stride + rank, poor[rows]
-    good, cases, first = np.sort(key[~is_poor]), key[is_poor], fold[is_poor] * stride
-    start = np.searchsorted(good, first)
-    pairs = (np.searchsorted(good, first + stride) - start).sum()
-    below = (np.searchsorted(good, cases, "left") + np.searchsorted(good, cases, "right")) / 2
-    return float((below - start).sum() / pairs) if pairs else np.nan
+    fits = repeats * (assignment.max() + 1) + assignment[repeats, rows]
+    folds = np.unique(fits, return_inverse=True)[1]
+    sample = Sample(poor[rows].astype(np.int64), None, None, np.ones((len(rows), 1)), folds)
+    return float(Ranking(sample, probability[repeats, rows]).auc(sample.cases, sample.controls)[0])

@@ -1,5 +1,6 @@
 """The two-class models as scikit-learn estimators on data frames."""
 
+import inspect
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, ClassVar, Literal, Self
@@ -23,9 +24,7 @@ _parameters = dataclass(kw_only=True, eq=False, repr=False)
 
 @_parameters
 class _Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """What the estimators share.
-
-    Parameters
+    """Parameters
     ----------
     variables
         The clinical columns of ``X``. Text and categorical columns are factors.
@@ -37,6 +36,8 @@ class _Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         ``"log"`` accepts expression values that do not look logged.
     seed
         With the training patients' ids (the index of ``X``), fixes what is random.
+    others
+        The switches of ``compare`` that affect this model.
     """
 
     _model: ClassVar[str]
@@ -46,6 +47,12 @@ class _Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     poor: Any = None
     scale: Literal["log"] | None = None
     seed: int = 1
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls.__doc__ = "\n\n".join(
+            inspect.cleandoc(kind.__doc__ or "") for kind in (cls, _Estimator)
+        )
 
     def fit(self, X: pd.DataFrame, y: Any) -> Self:
         """Fit to patients in rows. Genes must be on a log scale, and nothing may be missing."""

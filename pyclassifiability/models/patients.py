@@ -1,7 +1,6 @@
 """What goes into a fitted model, and what comes out."""
 
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
@@ -36,16 +35,6 @@ class Prediction:
     poor: Bools
     probability: Floats
     unseen_level: bool = False
-
-
-class Fitted(Protocol):
-    """A fitted two-class model."""
-
-    @property
-    def problems(self) -> tuple[str, ...]:
-        """What went wrong in fitting it: values of ``Problem``, or R's own warnings."""
-
-    def predict(self, patients: Patients) -> Prediction: ...
 
 
 def expit(log_odds: Floats) -> Floats:

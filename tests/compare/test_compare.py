@@ -83,7 +83,7 @@ def test_auc_compares_only_patients_scored_by_one_model():
     poor = np.array([1, 0, 1, 0, 1, 0, 0, 1]) == 1
     probability = np.array([[0.2, 0.1, 0.8, 0.9, 0.5, 0.5, 0.4, 0.0]])
     folds = np.array([[1, 1, 2, 2, 3, 3, 3, 4]])
-    assert measures.auc_within_folds(probability, poor, folds) == (1 + 0 + 0.5 + 1) / 4
+    assert measures.auc_within_folds(probability, poor, folds) == pytest.approx(2.5 / 4)
     assert np.isnan(measures.auc_within_folds(probability, poor, np.arange(1, 9)[None]))
 
 

@@ -131,7 +131,8 @@ def _result(cohort: Cohort, plan: Plan, final: RiskFit, repeats: list[Repeat]) -
     if plan.options.validation == "split" and repeats[0].scores is not None:
         validated = estimates.of_one_model(repeats[0].scores, apparent)
     else:
-        validated = estimates.of_repeats(repeats, apparent)
+        bootstrap = plan.options.validation == "bootstrap"
+        validated = estimates.of_repeats(repeats, apparent, bootstrap=bootstrap)
     held_out = mean_of_defined(np.array([repeat.risks for repeat in repeats]))
     marker = final.inputs[:, -1]
     tables: dict[str, Any] = {
@@ -148,9 +149,8 @@ def _result(cohort: Cohort, plan: Plan, final: RiskFit, repeats: list[Repeat]) -
     tables["proportional_hazards"], notes = model_tables.proportional_hazards_table(final, outcome)
     if study.scorer is not None:
         selected = [genes for repeat in repeats for genes in repeat.genes]
-        stability = np.bincount(np.concatenate(selected), minlength=len(cohort.genes)) / len(
-            selected
-        )
+        times_selected = np.bincount(np.concatenate(selected), minlength=len(cohort.genes))
+        stability = times_selected / len(selected)
         counts, seed = plan.options.gene_counts, plan.options.seed
         genes = gene_tables(cohort.genes, study.scorer, stability, counts, seed)
         tables, notes = tables | genes.by_name(), [*notes, *genes.notes]

@@ -39,7 +39,7 @@ def of_one_model(scores: Scores, apparent: Scores | None = None) -> Estimates:
     return estimates
 
 
-def of_repeats(repeats: Sequence[Repeat], apparent: Scores) -> Estimates:
+def of_repeats(repeats: Sequence[Repeat], apparent: Scores, *, bootstrap: bool) -> Estimates:
     """The mean over repeats; or, given their ``own_scores``, the apparent value less optimism."""
     held_out = [repeat.scores for repeat in repeats if repeat.scores is not None]
     own = [repeat.own_scores for repeat in repeats if repeat.own_scores is not None]
@@ -62,10 +62,19 @@ def of_repeats(repeats: Sequence[Repeat], apparent: Scores) -> Estimates:
         error = np.full_like(value, np.nan)
         if replicates.shape[-1] > 1:
             error = resampled_error(replicates, shares / len(held_out), shares / fits, average)
-        if is_slope:
-            # The final model's true slope varies between cohorts too, and not with its estimate.
-            error = error * np.sqrt(2)
+        error = error * _widening(*key, bootstrap=bootstrap)
         estimates[key] = Validated(
             in_cohort[..., 0], value, error, np.sum(~np.isnan(values), axis=0)
         )
     return estimates
+
+
+def _widening(measure: str, model: str, *, bootstrap: bool) -> float:
+    """For what the patients and the refitting leave out. Set on pilot simulations."""
+    if measure == "calibration_slope":
+        # The final model's true slope varies between cohorts too, and not with its estimate.
+        return 2**0.5
+    # Resamples train on fewer patients than the final model, which costs the larger model more.
+    if (measure, model) == ("brier", "gain"):
+        return 4 / 3
+    return 1.2 if bootstrap else 1.0
