@@ -14,14 +14,14 @@ OUTCOMES = {
 
 def tables(patients, genes, variables, seed=0):
     """Expression, genes by patients; the clinical table; and its variables' names."""
-    generator = np.random.default_rng(seed)
+    generator, platform = np.random.default_rng(seed), np.random.default_rng(genes)
     samples = [f"s{seed}-{number}" for number in range(patients)]
     risk = generator.normal(size=patients)
     values = generator.standard_t(5, (genes, patients))
-    values += np.outer(generator.normal(0, 0.5, genes), generator.normal(size=patients))
-    values += np.outer(generator.normal(0, 0.4, genes) * (generator.random(genes) < 0.03), risk)
-    values *= generator.lognormal(-0.7, 0.5, (genes, 1))
-    values += generator.uniform(4, 12, (genes, 1))
+    values += np.outer(platform.normal(0, 0.5, genes), generator.normal(size=patients))
+    values += np.outer(platform.normal(0, 0.4, genes) * (platform.random(genes) < 0.03), risk)
+    values *= platform.lognormal(-0.7, 0.5, (genes, 1))
+    values += platform.uniform(4, 12, (genes, 1))
     names = pd.Index([f"probe{number}" for number in range(genes)], name="gene")
 
     clinical = pd.DataFrame(index=pd.Index(samples, name="sample"))

@@ -19,8 +19,9 @@ from pyclassifiability.measures.estimate import Z_95
 from pyclassifiability.models.settings import MODEL_NAMES, Settings
 from pyclassifiability.resampling.workers import Execution, Workers
 
-GENES, KEPT_GENES, REPEATS, PERMUTATIONS = 300, 100, 2, 19
+GENES, KEPT_GENES, REPEATS, PERMUTATIONS = 300, 100, 1, 19
 COHORTS = {50: 200, 150: 100}
+FIRST_COHORT = 1000  # The intervals were designed on cohorts with other seeds.
 
 
 def one_cohort(fresh, task):
@@ -37,7 +38,8 @@ def one_cohort(fresh, task):
     pairs = tables.difference_table(study, held_out)
     true_gaps = error[pairs["model"]].to_numpy() - error[pairs["reference"]].to_numpy()
     helps = routing_verdict(pairs) == RoutingVerdict.HELPS
-    truly_helps = setting == "routing" and error["multistep"] < error.iloc[:4].min()
+    beats = error["multistep"] < error
+    truly_helps = setting == "routing" and beats["expression"] and beats["clinical"]
     sensitivity, specificity, poor = found["sensitivity"], found["specificity"], study.poor.sum()
     binomial = sensitivity * (1 - sensitivity) / poor
     binomial += specificity * (1 - specificity) / (patients - poor)
@@ -48,6 +50,7 @@ def one_cohort(fresh, task):
         "auc bias": (found["auc"] - truth["auc"]).to_numpy(),
         "helps": helps,
         "helps wrongly": helps and not truly_helps,
+        "helps, but matched": helps and not (beats["prevalidation"] and beats["forest"]),
         "router p <= 0.05": router.p_value <= 0.05,
     }
 
@@ -61,7 +64,7 @@ def summarise(cohorts):
         "differences": mean["pair"].mean(),
         "worst pair": mean["pair"].min(),
         "largest auc bias": max(mean["auc bias"], key=abs),
-        **{key: mean[key] for key in ("helps", "helps wrongly", "router p <= 0.05")},
+        **{key: share for key, share in mean.items() if key.startswith(("helps", "router"))},
     }
 
 
@@ -71,7 +74,7 @@ if __name__ == "__main__":
     with Workers(fresh_samples(SETTINGS, GENES), execution, None) as workers:
         for patients, count in COHORTS.items():
             for setting in SETTINGS:
-                tasks = [(patients, setting, number) for number in range(count)]
+                tasks = [(patients, setting, FIRST_COHORT + number) for number in range(count)]
                 cohorts = list(workers.map(one_cohort, tasks, f"{setting}, {patients} patients"))
                 rows[patients, setting] = summarise(cohorts)
                 print(patients, setting, "done", file=sys.stderr)

@@ -1,6 +1,6 @@
 """Time and memory of reading a large gzipped CSV, against pyarrow alone; and of one prediction.
 
-    python benchmarks/reading.py [--genes 55000] [--patients 500]
+    python -m benchmarks.reading [--genes 55000] [--patients 500]
 
 Each reading runs in a process of its own, and the fastest of several is reported.
 """

@@ -10,7 +10,7 @@ from pyclassifiability.cohort.wording import counted
 from pyclassifiability.errors import InputError
 
 MAX_MISSING_SHARE = 0.2
-_SAMPLED_VALUES = 200_000
+_SAMPLED_VALUES = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +63,9 @@ def prepare(values: Floats, genes: tuple[str, ...], scale: Scale | None, source:
 
 def refuse_unlogged(values: Floats, source: str) -> None:
     """Stop at values that no usual log scale gives."""
-    some = values[:, :: max(1, values.size // _SAMPLED_VALUES)]
+    some = values.ravel()
+    if len(some) > _SAMPLED_VALUES:
+        some = some[np.random.default_rng(0).integers(len(some), size=_SAMPLED_VALUES)]
     some = some[~np.isnan(some)]
     if not some.size:
         return

@@ -13,6 +13,9 @@ from pyclassifiability.measures.sample import Sample
 # Training sets overlap, so held-out errors are correlated and the binomial variance is too small.
 # Set on pilot simulations; benchmarks/coverage.py measures the coverage on fresh ones.
 _WIDENING = 1.3
+# With no signal, a model leans away from its held-out patients and can seem far worse than chance.
+# It is not so on new patients, so an interval also spans what an error of one half would give.
+_CHANCE = 0.5
 
 
 def class_error(wrong: Floats, members: Bools) -> Floats:
@@ -27,15 +30,16 @@ def error_by_repeat(wrong: Floats, poor: Bools) -> Floats:
 
 def balanced_error(wrong: Floats, poor: Bools) -> Estimate:
     """The mean over repeats, with a 95% interval for the whole cohort's model on new patients."""
-    estimate, half_width = float(error_by_repeat(wrong, poor).mean()), _half_width(wrong, poor)
-    return Estimate(estimate, max(estimate - half_width, 0), min(estimate + half_width, 1))
+    error, half_width = float(error_by_repeat(wrong, poor).mean()), _half_width(wrong, poor)
+    return Estimate(error, max(min(error, _CHANCE) - half_width, 0), min(error + half_width, 1))
 
 
 def error_difference(wrong: Floats, reference: Floats, poor: Bools) -> Estimate:
     """One model's balanced error less another's, paired within patient and repeat."""
-    paired = wrong - reference
-    estimate, half_width = float(error_by_repeat(paired, poor).mean()), _half_width(paired, poor)
-    return Estimate(estimate, max(estimate - half_width, -1), min(estimate + half_width, 1))
+    ours, theirs = (float(error_by_repeat(each, poor).mean()) for each in (wrong, reference))
+    low, high = sorted((ours - theirs, min(ours, _CHANCE) - min(theirs, _CHANCE)))
+    half_width = _half_width(wrong - reference, poor)
+    return Estimate(ours - theirs, max(low - half_width, -1), min(high + half_width, 1))
 
 
 def _half_width(losses: Floats, poor: Bools) -> float:

@@ -60,8 +60,10 @@ def local_pool(shared: Any, jobs: int) -> Iterator[Engine]:
     with tempfile.TemporaryDirectory(prefix="pyclassifiability-") as folder:
         path = Path(folder) / "shared"
         joblib.dump(shared, path)
+        # A killed R leaves its temporary folder behind, so that goes inside ours.
+        environment = _WORKER_ENVIRONMENT | {"TMPDIR": folder}
         pool = loky.ProcessPoolExecutor(
-            jobs, initializer=_serve, initargs=(os.getpid(), folder), env=_WORKER_ENVIRONMENT
+            jobs, initializer=_serve, initargs=(os.getpid(), folder), env=environment
         )
         others, ours = set(multiprocessing.active_children()), set()
         try:

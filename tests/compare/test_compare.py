@@ -98,6 +98,14 @@ def test_intervals_narrow_with_patients_and_not_with_repeats():
     assert width(np.tile(wrong, 4), np.tile(poor, 4)) < 0.6 * width(wrong, poor)
 
 
+def test_an_error_above_chance_is_never_taken_at_its_word():
+    poor = np.arange(400) % 2 == 1
+    awful, guessing = np.ones((1, 400)), (np.arange(400)[None] < 200) * 1.0
+    assert measures.balanced_error(awful, poor).lower < 0.5
+    difference = measures.error_difference(guessing, awful, poor)
+    assert difference.lower < difference.value == -0.5 < 0 < difference.upper
+
+
 @pytest.mark.parametrize(
     ("forest", "upper", "verdict"),
     [
