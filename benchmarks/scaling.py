@@ -14,7 +14,7 @@ from pyclassifiability.models.dlda import DldaTraining
 from pyclassifiability.models.ranking import GeneRanking
 
 
-def compare(folder, patients, genes, **options):
+def compare(folder, patients, genes, poll=0.25, **options):
     expression, clinical, variables = tables(patients, genes, 5)
     options = {
         "variables": variables,
@@ -22,7 +22,7 @@ def compare(folder, patients, genes, **options):
         "out": folder / "out",
         "jobs": 2,
     } | options
-    return time_command("compare", *write(folder, expression, clinical), *flags(options))
+    return time_command("compare", *write(folder, expression, clinical), *flags(options), poll=poll)
 
 
 def inner_leave_one_out(patients):
@@ -44,7 +44,7 @@ def main(folder):
         f"Inner leave-one-out, 500 and 5,000 patients: {small * 1000:.1f} and {large * 1000:.0f} ms"
     )
 
-    one, two = (compare(folder, 50, 2000, permutations=60, jobs=jobs) for jobs in (1, 2))
+    one, two = (compare(folder, 50, 2000, poll=3, permutations=60, jobs=jobs) for jobs in (1, 2))
     print(
         f"100 repeats and 60 permutations: {one.seconds:.0f} s on one worker and "
         f"{two.seconds:.0f} s on two, {one.seconds / two.seconds:.2f}x"

@@ -30,7 +30,8 @@ SIZES = {
     "500-patients": ((500, 2000, 5), 10, 5),
     "5000-patients": ((5000, 2000, 5), 1, 1),
     "55000-genes": ((50, 55_000, 5), 100, 10),
-    "30-variables": ((50, 2000, 30), 1, 10),
+    # Fifty patients are too few to fit a risk model of 30 variables.
+    "30-variables": ((500, 2000, 30), 1, 2),
 }
 HORIZON = 3
 

@@ -33,8 +33,11 @@ def time_call(function):
     return Timed(time.perf_counter() - start, in_r=fitting_seconds() - in_r)
 
 
-def time_command(*arguments, status=0):
-    """A whole command, with the peak memory of all its processes; shared pages count once."""
+def time_command(*arguments, status=0, poll=0.25):
+    """A whole command, with the peak memory of all its processes; shared pages count once.
+
+    Reading the memory, every ``poll`` seconds, takes a little time from the workers.
+    """
     start, peak = time.perf_counter(), 0
     command = [COMMAND, *map(str, arguments)]
     with tempfile.TemporaryFile("w+") as output:
@@ -44,7 +47,7 @@ def time_command(*arguments, status=0):
                 parent = psutil.Process(process.pid)
                 family = [parent, *parent.children(recursive=True)]
                 peak = max(peak, sum(member.memory_full_info().pss for member in family))
-                process.wait(0.25)
+                process.wait(poll)
         output.seek(0)
         assert process.returncode == status, output.read()
     return Timed(time.perf_counter() - start, megabytes=peak / 1e6)

@@ -46,6 +46,7 @@ class Study:
         moderated = settings.ranking == "moderated-t"
         self.ranking = GeneRanking(patients.expression, settings.n_genes, moderated)
         self._remembered = lru_cache(_REMEMBERED)(self._training_set)
+        self._last_shuffled: tuple[int, Study, Ints] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Study, (
@@ -61,10 +62,21 @@ class Study:
         """These patients, with whatever has been fitted to them before."""
         return self._remembered(rows.astype(np.int64).tobytes())
 
-    def with_outcome(self, poor: Bools) -> "Study":
-        study = Study(self.samples, self.variables, self.patients, poor, self.settings, self.seed)
-        study.ranking = self.ranking
-        return study
+    def shuffled(self, permutation: int) -> "tuple[Study, Ints]":
+        """The study with its outcomes moved to other patients, and the row that each moved to."""
+        last = self._last_shuffled
+        if last is None or last[0] != permutation:
+            if last is not None:
+                # A study and its training sets refer to each other, so they would linger.
+                last[1]._remembered.cache_clear()
+            moved_to = np.random.default_rng([self.seed, permutation]).permutation(len(self.poor))
+            poor = self.poor[np.argsort(moved_to)]
+            study = Study(
+                self.samples, self.variables, self.patients, poor, self.settings, self.seed
+            )
+            study.ranking = self.ranking
+            last = self._last_shuffled = permutation, study, moved_to
+        return last[1:]
 
     def whole(self) -> "TrainingSet":
         return self.training_set(np.arange(len(self.poor)))

@@ -1,7 +1,6 @@
 """What a worker does for one fold. Workers import this, so it stays clear of pandas."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
@@ -42,7 +41,8 @@ class FoldFit:
 def fit_fold(study: Study, task: FoldTask) -> FoldFit:
     held_out = np.array(task.held_out)
     if task.permutation:
-        study, moved_to = _shuffled(study, task.permutation)
+        # Outcomes take their folds along, so folds stay stratified.
+        study, moved_to = study.shuffled(task.permutation)
         held_out = moved_to[held_out]
     members = np.ones(len(study.poor), dtype=bool) if task.among is None else task.among.copy()
     members[held_out] = False
@@ -65,15 +65,6 @@ def fit_fold(study: Study, task: FoldTask) -> FoldFit:
     if task.models != ("clinical",) and task.among is None and not task.permutation:
         genes = training.expression_model.scorer.genes
     return FoldFit(poor, probability, router, hard, problems, genes)
-
-
-@lru_cache(maxsize=1)
-def _shuffled(study: Study, permutation: int) -> tuple[Study, Ints]:
-    """Outcomes move to other patients and take their folds along, so folds stay stratified."""
-    moved_to = np.random.default_rng([study.seed, permutation]).permutation(len(study.poor))
-    poor = np.empty_like(study.poor)
-    poor[moved_to] = study.poor
-    return study.with_outcome(poor), moved_to
 
 
 def shuffled_router_gain(study: Study, permutation: int) -> float:
