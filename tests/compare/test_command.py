@@ -88,6 +88,8 @@ def test_a_stranger_s_file_is_never_overwritten(name, tmp_path, capsys):
 def stopped_mid_run(tmp_path, stop):
     command = [sys.executable, "-m", "pyclassifiability", *LONG, "--jobs", "2", "--out", "out"]
     options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
+    # A shell that runs the tests in the background would pass on an ignored SIGINT.
+    options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen(command, process_group=0, **options) as process:
         while not (tmp_path / "out/unfinished-work.sqlite").exists():
             assert process.poll() is None
