@@ -33,6 +33,10 @@ _LOAD_SOURCES = """function(files) {
   for (file in files) sys.source(file, private, keep.source = FALSE)
   private$guarded_call
 }"""
+# Those versions free Python's objects without taking its lock, which rpy2 has let go of.
+_OLD_RETICULATE = """isNamespaceLoaded("reticulate") &&
+  package_version(getNamespaceVersion("reticulate")) < "1.39"
+"""
 
 
 @dataclass(frozen=True)
@@ -99,6 +103,11 @@ def _start() -> Any:
             "  pip install --force-reinstall --no-cache-dir --no-binary rpy2-rinterface "
             "'rpy2-rinterface<3.6.6'"
         ) from error
+    if from_r(rinterface.evalr(_OLD_RETICULATE, envir=rinterface.baseenv))[0]:
+        raise RUnavailableError(
+            "reticulate before 1.39 can crash when Python calls back into R. Upgrade it with:\n"
+            '  install.packages("reticulate")'
+        )
     sources = sorted(str(path) for path in (Path(__file__).parent / "R").glob("*.R"))
     return rinterface.evalr(_LOAD_SOURCES, envir=rinterface.baseenv)(to_r(sources))
 

@@ -10,6 +10,10 @@ from r_bridge.installation import rscript
 EXAMPLE = Path(__file__).parent.parent / "examples" / "reticulate.R"
 CHECK = """
 if (!requireNamespace("reticulate", quietly = TRUE)) quit(status = 77)
+if (packageVersion("reticulate") < "1.39") {
+  refusal <- tryCatch(source(commandArgs(TRUE)), error = conditionMessage)
+  quit(status = !grepl("reticulate before 1.39", refusal))
+}
 source(commandArgs(TRUE))
 stopifnot(is.data.frame(performance), performance$balanced_error[1] < 0.2,
           is.data.frame(predictions), nrow(predictions) == 2 * 40 * 6,
