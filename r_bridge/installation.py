@@ -47,14 +47,13 @@ def rscript() -> Path:
 
 def missing_package(package: str) -> RUnavailableError:
     """The error for an absent R package, with the command that installs it."""
-    repository = 'repos = "https://cloud.r-project.org"'
+    in_r = f"{rscript()} -e 'chooseCRANmirror(ind = 1)' -e"
     if package == "limma":
-        install = f'install.packages("BiocManager", {repository}); BiocManager::install("limma")'
-        command = f"{rscript()} -e '{install}'"
+        command = f"""{in_r} 'install.packages("BiocManager"); BiocManager::install("limma")'"""
     elif r_home() == _ENVIRONMENT_HOME:
         command = f"conda install -p {_CONDA_PREFIX} -c conda-forge r-{package.lower()}"
     else:
-        command = f"{rscript()} -e 'install.packages(\"{package}\", {repository})'"
+        command = f"""{in_r} 'install.packages("{package}")'"""
     return RUnavailableError(f"The R package {package} is missing. Install it with:\n  {command}")
 
 

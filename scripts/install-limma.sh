@@ -17,7 +17,7 @@ from_debian() (
 )
 
 from_bioconductor() {
-    Rscript --vanilla -e 'options(repos = c(CRAN = "https://cloud.r-project.org"))' \
+    Rscript --vanilla -e 'chooseCRANmirror(ind = 1)' \
         -e 'BiocManager::install("limma", lib = .Library, update = FALSE, ask = FALSE)'
 }
 
