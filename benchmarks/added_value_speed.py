@@ -9,35 +9,21 @@ import argparse
 import os
 import subprocess
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from benchmarks.timing import time_call
 from pyclassifiability.analyses.added_value.analysis import added_value
 from pyclassifiability.analyses.added_value.options import Options
 from pyclassifiability.analyses.added_value.schemes import resamples
 from pyclassifiability.analyses.added_value.study import risk_study
 from pyclassifiability.cohort.read import read_cohort
 from r_bridge.installation import rscript
-from r_bridge.session import fitting_seconds
 
 _SCRIPT = Path(__file__).with_name("added_value_plain.R")
-
-
-@dataclass(frozen=True)
-class Timing:
-    """Seconds for a run and for each of its fits, and the share inside R's own fitting.
-
-    That share is of this process, so it means something only with ``jobs=1``.
-    """
-
-    result: object
-    seconds: float
-    seconds_per_fit: float
-    share_in_r: float
 
 
 @dataclass(frozen=True)
@@ -50,12 +36,15 @@ class PlainFit:
 
 
 def time_ours(cohort, horizon, *, jobs=1, **options):
-    """Time a whole cross-validated analysis, final models and tables included."""
-    in_r, started = fitting_seconds(), time.perf_counter()
-    result = added_value(cohort, horizon=horizon, jobs=jobs, **options)
-    seconds = time.perf_counter() - started
-    fits = result.run["options"]["repeats"] * result.run["options"]["k"] + 1
-    return Timing(result, seconds, seconds / fits, (fitting_seconds() - in_r) / seconds)
+    """Time a whole cross-validated analysis, final models and tables included.
+
+    The time in R is of this process, so it means something only with ``jobs=1``.
+    """
+    return time_call(lambda: added_value(cohort, horizon=horizon, jobs=jobs, **options))
+
+
+def fit_count(result):
+    return result.run["options"]["repeats"] * result.run["options"]["k"] + 1
 
 
 def plain_fit(result, fold=0, most_genes=None):
@@ -120,12 +109,13 @@ def main():
     args = parser.parse_args()
     for name, cohort, horizon in real_cohorts(os.environ["PYCLASSIFIABILITY_DATA"]):
         one, two = (time_ours(cohort, horizon, jobs=jobs) for jobs in (1, 2))
+        each = one.seconds / fit_count(one.result)
         fits = [plain_fit(one.result, fold, args.most_genes) for fold in range(args.resamples)]
         plain = np.mean([fit.seconds for fit in fits])
         label = " (extrapolated)" if fits[0].extrapolated else ""
         print(f"{name}, default run: {one.seconds:.1f} s on one core, {two.seconds:.1f} s on two")
-        print(f"  each fit: {one.seconds_per_fit:.3f} s, {one.share_in_r:.0%} of it R's fitting")
-        print(f"  plain R: {plain:.1f} s{label}, {plain / one.seconds_per_fit:,.0f}x as long")
+        print(f"  each fit: {each:.3f} s, {one.in_r / one.seconds:.0%} of it R's fitting")
+        print(f"  plain R: {plain:.1f} s{label}, {plain / each:,.0f}x as long")
 
 
 if __name__ == "__main__":

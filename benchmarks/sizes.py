@@ -17,7 +17,7 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 import pyclassifiability as pc
 from benchmarks import timing
-from benchmarks.added_value_speed import plain_fit, time_ours
+from benchmarks.added_value_speed import fit_count, plain_fit, time_ours
 from benchmarks.cohorts import OUTCOMES, flags, tables, write
 from benchmarks.timing import time_call, time_command
 from pyclassifiability.analyses.compare.design import choose_folds
@@ -82,15 +82,13 @@ def compare_rows(case, repeats):
 
 def added_value_rows(case, repeats):
     for outcome in ("survival", "competing"):
-        ours = time_ours(case.cohort(outcome), HORIZON, repeats=repeats)
-        call = timing.Timed(ours.seconds, ours.share_in_r * ours.seconds)
+        call = time_ours(case.cohort(outcome), HORIZON, repeats=repeats)
         out, (expression, clinical) = case.folder / outcome, case.files
         options = {"horizon": HORIZON, "repeats": repeats, "jobs": 2, "out": out}
         arguments = case.flags(outcome, expression=expression, **options)
         command = time_command("added-value", clinical, *arguments)
-        plain = plain_fit(ours.result, most_genes=100).seconds
-        fits = round(ours.seconds / ours.seconds_per_fit)
-        yield row(f"added-value, {outcome}", fits, plain, call, command)
+        plain = plain_fit(call.result, most_genes=100).seconds
+        yield row(f"added-value, {outcome}", fit_count(call.result), plain, call, command)
 
 
 def row(feature, fits, plain_fit_seconds, call, command=None):

@@ -24,13 +24,14 @@ class Timed:
     seconds: float
     in_r: float = np.nan
     megabytes: float = np.nan
+    result: object = None
 
 
 def time_call(function):
     """In this process, with the time inside R's own fitting functions."""
     in_r, start = fitting_seconds(), time.perf_counter()
-    function()
-    return Timed(time.perf_counter() - start, in_r=fitting_seconds() - in_r)
+    result = function()
+    return Timed(time.perf_counter() - start, in_r=fitting_seconds() - in_r, result=result)
 
 
 def time_command(*arguments, status=0, poll=0.25):
