@@ -63,13 +63,14 @@ def _against_script(run: SavedRun, count: int | Literal["all"]) -> Verification:
     answers = run_script(run.study, run.genes, chosen, models)
 
     tally = Tally()
-    ours = dict(list(saved[saved["model"].isin(models)].groupby(["repeat", "fold"])))
-    theirs = dict(list(answers.predictions.groupby(["repeat", "fold"])))
+    predictions = saved[saved["model"].isin(models)], answers.predictions
     for repeat, fold, held_out in chosen:
         key = chosen.repeat_numbers[repeat], fold
+        ours, theirs = (table[table["repeat"] == key[0]] for table in predictions)
+        ours, theirs = ours[ours["fold"] == fold], theirs[theirs["fold"] == fold]
         for stage, difference in (
             *stage_differences(run.study, run.genes, held_out, answers.stages[key]),
-            ("predictions", prediction_difference(ours.get(key, saved[:0]), theirs[key])),
+            ("predictions", prediction_difference(ours, theirs)),
         ):
             divergence = difference and f"repeat {key[0]}, fold {fold}, {stage}: {difference}."
             tally.count(stage, difference is None, 1, divergence)
