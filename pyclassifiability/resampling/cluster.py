@@ -50,7 +50,7 @@ def dask_cluster(shared: Any, client: Any) -> Iterator[Engine]:
         except (distributed.KilledWorker, distributed.client.FutureCancelledError) as error:
             raise WorkerError(
                 f"The cluster could not finish a task ({error}). Run again; "
-                "saved work is kept and the run resumes from it."
+                "any saved work is kept and the run resumes from it."
             ) from error
         finally:
             if client.status == "running":

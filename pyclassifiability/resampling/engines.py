@@ -75,7 +75,7 @@ def local_pool(shared: Any, jobs: int) -> Iterator[Engine]:
         except loky.BrokenProcessPool as error:
             raise WorkerError(
                 "A worker process died, most often for lack of memory. Run again, "
-                "perhaps with fewer jobs; saved work is kept and the run resumes from it."
+                "perhaps with fewer jobs; any saved work is kept and the run resumes from it."
             ) from error
         except BaseException:
             # With jobs still queued, loky's own way of killing workers crashes its manager thread.
