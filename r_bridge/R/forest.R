@@ -2,8 +2,21 @@
 grow_forest <- function(x, levels, y) {
   frame <- as_frame(x, levels)
   outcome <- factor(y, c(0, 1))
+  # R's heap would otherwise grow to hold the last large forest beside this one.
+  if (length(y) > 2000) gc(FALSE)
+  serialize(default_forest(frame, outcome), NULL, xdr = FALSE)
+}
+
+# randomForest reserves a leaf per patient in every tree, about four times what trees need.
+# A limit that no tree reaches changes nothing else; if one does, the forest is grown without it.
+default_forest <- function(frame, outcome) {
   random_forest <- randomForest::randomForest
-  serialize(timed(random_forest(frame, outcome)), NULL, xdr = FALSE)
+  leaves <- min(length(outcome), length(outcome) %/% 4 + 100)
+  start <- globalenv()$.Random.seed
+  forest <- timed(random_forest(frame, outcome, maxnodes = leaves))
+  if (max(forest$forest$ndbigtree) < 2 * leaves - 1) return(forest)
+  assign(".Random.seed", start, envir = globalenv())
+  timed(random_forest(frame, outcome))
 }
 
 forest_votes <- function(forest, x, levels) {

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.optimize import linprog
 
@@ -8,6 +9,7 @@ from pyclassifiability.models.forest import fit_forest
 from pyclassifiability.models.logistic import fit_logistic
 from pyclassifiability.models.patients import Patients
 from pyclassifiability.models.router import fit_router
+from tests.live_r import live_r
 
 
 def table(*columns):
@@ -54,6 +56,26 @@ def test_a_forest_of_constants_predicts_the_prevalence():
     forest = fit_forest(Coding.learn(clinical, [True, False]), clinical, np.arange(5) < 3, seed=1)
     assert forest.predict(patients(clinical)).probability.tolist() == [0.6] * 5
     assert forest.problems == ("nothing varies",)
+
+
+@pytest.mark.parametrize("regrown", [False, True])
+def test_a_large_forest_is_rs_default_one_whether_or_not_its_trees_fit_the_room(regrown):
+    clinical = table(np.arange(700))
+    # Classes that alternate along the only variable make the largest trees.
+    poor = np.arange(700) % (2 if regrown else 10) == 0
+    votes = fit_forest(Coding.learn(clinical, [False]), clinical, poor, seed=3).predict(
+        patients(clinical + 0.4)
+    )
+    r = live_r(
+        """set.seed(3)
+        forest <- randomForest(d["x"], factor(d$y))
+        emit("leaves", max(treesize(forest)))
+        emit("votes", predict(forest, d["x"] + 0.4, type = "prob")[, 2])""",
+        ["randomForest"],
+        d=pd.DataFrame({"x": clinical[:, 0], "y": poor * 1}),
+    )
+    assert (r["leaves"][0] >= 700 // 4 + 100) == regrown
+    assert votes.probability.tolist() == r["votes"].tolist()
 
 
 def test_the_level_with_more_errors_is_hard_though_under_one_half():
