@@ -1,5 +1,7 @@
 """Files in, a cohort out."""
 
+import ctypes
+import platform
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -39,7 +41,15 @@ def read_cohort(expression: Data | None, clinical: Data, **options: Any) -> Coho
     inputs = read_inputs(expression, clinical, CohortOptions.of(**options))
     cohort = Cohort(inputs.expression, inputs.clinical, **options)
     cohort.checksums = inputs.checksums()
+    del inputs
+    _release_freed_memory()
     return cohort
+
+
+def _release_freed_memory() -> None:
+    """glibc keeps what Arrow's threads have freed, and no other thread would reuse it."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def read_table(path: File) -> pd.DataFrame:

@@ -199,6 +199,17 @@ def test_a_late_surprise_in_a_long_file(read):
     assert "set aside: 'symbol'" in cohort.summary()
 
 
+@pytest.mark.parametrize("word", ["NA", "NaN", "Unknown", "[Not Available]"])
+@pytest.mark.parametrize("rows_before", [2, 100])
+def test_a_gap_is_read_wherever_its_spelling_first_appears(read, word, rows_before):
+    samples = [f"S{i}" for i in range(6)]
+    rows = [[f"G{i}", *"123456"] for i in range(rows_before)]
+    expression = joined([["gene", *samples], *rows, ["gap", "1", "2", word, "4", "8", "9"]])
+    clinical = joined([["sample", "poor"], *zip(samples, "010101", strict=True)])
+    cohort = read(expression, clinical, variables=[])
+    assert cohort.expression[:, -1].tolist() == [1, 2, 4, 4, 8, 9]
+
+
 @pytest.mark.parametrize(
     ("file", "old", "new", "message"),
     [

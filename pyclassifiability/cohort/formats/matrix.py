@@ -31,7 +31,8 @@ from pyclassifiability.cohort.table import Table
 _BATCH_CELLS = 500_000
 _PROBED_ROWS = 5
 _PADDED_ID = re.compile(r"0\d+")
-_MISSING = sorted({spell(w) for w in MISSING_WORDS for spell in (str, str.upper, str.title)})
+# Arrow builds a lookup table of these for every column: with all our words, 40 kB each.
+_USUAL_MISSING = ("", ".", "?", "NA", "na", "N/A", "n/a", "#N/A", "NULL", "null")
 
 
 @dataclass(frozen=True)
@@ -124,7 +125,7 @@ def _arrow_batches(
         "convert_options": arrow_csv.ConvertOptions(
             column_types=types,
             include_columns=list(types),
-            null_values=_MISSING,
+            null_values=_missing_spellings(sheet),
             decimal_point=columns.decimal,
         ),
     }
@@ -133,6 +134,12 @@ def _arrow_batches(
         stream.read(preamble)
         with arrow_csv.open_csv(stream, **options) as reader:
             yield from reader
+
+
+def _missing_spellings(sheet: Sheet) -> list[str]:
+    """The usual ones and those in the first rows. A file with any other is read row by row."""
+    seen = {cell for row in sheet.head for cell in row.cells if cell.lower() in MISSING_WORDS}
+    return sorted(seen.union(_USUAL_MISSING))
 
 
 def read_matrix(sheet: Sheet, decimal: Mark | None) -> Table:
