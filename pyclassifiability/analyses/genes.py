@@ -10,7 +10,7 @@ from pyclassifiability.arrays import Floats
 from pyclassifiability.cohort.outcomes import EVENT
 from pyclassifiability.measures.concordance import Pairs
 from pyclassifiability.measures.estimate import share_interval
-from pyclassifiability.measures.resampled import resampled_error
+from pyclassifiability.measures.resampled import Replicates
 from pyclassifiability.measures.roc import Ranking
 from pyclassifiability.measures.sample import Sample, blocks, bootstrap_weights
 from pyclassifiability.models.risk.cox_screen import RiskSets, cox_z
@@ -137,15 +137,15 @@ def _accuracy_by_count(scorer: GeneScorer, counts: Sequence[int], seed: int) -> 
     """Its own stratified cross-validation, with the same folds for every count."""
     outcome, rows = scorer.outcome, []
     weights = bootstrap_weights(len(outcome), seed)
-    samples = [
-        Sample(outcome.status, outcome.time, None, weights, folds)
-        for folds in stratified(outcome.status, _FOLDS, _REPEATS, seed).assignment
-    ]
+    repeats = stratified(outcome.status, _FOLDS, _REPEATS, seed).assignment
     for count in sorted({min(count, scorer.ranking.expression.shape[1]) for count in counts}):
         sized = replace(scorer, ranking=replace(scorer.ranking, count=count))
-        replicates = np.array([_concordance(sized, sample) for sample in samples])
-        error = resampled_error(replicates, scored=1, each_fit_scores=1 / _FOLDS)
-        estimate = share_interval(replicates[:, 0].mean(), float(error))
+        replicates = Replicates()
+        for folds in repeats:
+            sample = Sample(outcome.status, outcome.time, None, weights, folds)
+            replicates.add(_concordance(sized, sample))
+        error = replicates.error(scored=1, each_fit_scores=1 / _FOLDS)
+        estimate = share_interval(replicates.average.value()[0], float(error))
         measure = "auc" if outcome.time is None else "c_index"
         rows.append((count, measure, estimate.value, estimate.lower, estimate.upper))
     return pd.DataFrame(rows, columns=["genes", "measure", "validated", "lower", "upper"])

@@ -1,11 +1,9 @@
 """Concordance between scores and times to event."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pyclassifiability.arrays import Floats, Ints
+from pyclassifiability.arrays import Floats
 from pyclassifiability.cohort.outcomes import CENSORED, COMPETING, EVENT
 from pyclassifiability.errors import InputError
 from pyclassifiability.measures.estimate import Estimate, ratio, share_interval, value_and_error
@@ -80,42 +78,47 @@ class Pairs:
 
     def __init__(self, sample: Sample, score: Floats, until: float = np.inf) -> None:
         self._sample, self._score = sample, score
-        self._is_event = (sample.status == EVENT) & (sample.time <= until)
+        self._events = np.flatnonzero((sample.status == EVENT) & (sample.time <= until))
         self._outlived = self._tally(competing=False)
 
     def harrell(self) -> Floats:
-        return self._share(self._outlived)
+        return self._share(self._outlived, 1)
 
     def uno(self) -> Floats:
-        return self._share(self._outlived / self._sample.uncensored_before**2)
+        return self._share(self._outlived, self._sample.uncensored_before[self._events] ** 2)
 
     def wolbers(self) -> Floats:
         table = self._sample.table
-        uncensored = table.uncensored[table.position]
+        uncensored = table.uncensored[table.position[self._events]]
+        tally = self._tally(competing=True)
         # pec divides by zero where follow-up ends at an event; such pairs are left out here.
-        outlived = np.nan_to_num(ratio(self._outlived, uncensored))
-        return self._share(
-            (outlived + self._tally(competing=True)) / self._sample.uncensored_before
-        )
+        tally += self._outlived / np.where(uncensored == 0, np.inf, uncensored)
+        return self._share(tally, self._sample.uncensored_before[self._events])
 
-    def _share(self, tally: Floats) -> Floats:
-        outranked, compared = (tally * self._sample.weights).sum(axis=1)
-        return ratio(outranked, compared)
+    def _share(self, tally: Floats, followed: Floats | float) -> Floats:
+        weights = self._sample.weights[self._events] / followed
+        return ratio(*np.einsum("kew,ew->kw", tally, weights))
 
     def _tally(self, *, competing: bool) -> Floats:
+        """(Outranked, compared) x events x weightings."""
         sample = self._sample
-        weights = sample.weights / sample.uncensored_before if competing else sample.weights
-        tally = np.zeros((2, *weights.shape))
+        tally = np.zeros((2, len(self._events), sample.weights.shape[1]))
         for rows in sample.fold_rows():
-            time, status, score = sample.time[rows], sample.status[rows], self._score[rows]
-            for events in blocks(rows[self._is_event[rows]], len(rows)):
-                own = sample.time[events, None]
+            in_fold = np.flatnonzero(sample.folds[self._events] == sample.folds[rows[0]])
+            others = rows[sample.status[rows] == COMPETING] if competing else rows
+            time, status, score = sample.time[others], sample.status[others], self._score[others]
+            weights = sample.weights[others]
+            if competing:
+                weights /= sample.uncensored_before[others]
+            for block in blocks(in_fold, len(others)):
+                events = self._events[block, None]
+                own = sample.time[events]
                 if competing:
-                    compared = (time <= own) & (status == COMPETING)
+                    compared = time <= own
                 else:
                     compared = (time > own) | ((time == own) & (status == CENSORED))
-                outranked = (np.sign(self._score[events, None] - score) + 1) / 2
-                tally[:, events] = np.stack([outranked * compared, compared]) @ weights[rows]
+                outranked = (np.sign(self._score[events] - score) + 1) / 2
+                tally[:, block] = np.stack([outranked * compared, compared]) @ weights
         return tally
 
 
@@ -126,15 +129,13 @@ def cpe_of(sample: Sample, predictor: Floats, slopes: Floats) -> Floats:
         constant = all(np.ptp(predictor[rows]) == 0 for rows in sample.fold_rows())
         return np.full_like(slopes, 0.5 if constant else np.nan)
     excess, pairs, gradient = np.zeros_like(slopes), np.zeros_like(slopes), 0.0
-    for block, rows in _blocks_of_pairs(sample):
-        distance = np.abs(predictor[block, None] - predictor[rows])
-        lean = np.tanh(slopes[0] * distance / 2) / 2  # The logistic function less one half.
-        excess += (weights[block] * (lean @ weights[rows])).sum(axis=0)
-        pairs += (weights[block] * (weights[rows].sum(axis=0) - weights[block])).sum(axis=0)
-        gradient += np.vdot(distance, 0.25 - lean**2)
+    for rows in sample.fold_rows():
+        others = weights[rows]
+        pairs += others.sum(axis=0) ** 2 - np.einsum("ij,ij->j", others, others)
+        for block in blocks(rows, len(rows)):
+            distance = np.abs(predictor[block, None] - predictor[rows])
+            lean = np.tanh(slopes[0] * distance / 2) / 2  # The logistic function less one half.
+            excess += (weights[block] * (lean @ others)).sum(axis=0)
+            gradient += np.vdot(distance, 0.25 - lean**2)
     drift: Floats = ratio(gradient, pairs[0]) * (slopes - slopes[0])
     return 0.5 + ratio(excess, pairs) + drift
-
-
-def _blocks_of_pairs(sample: Sample) -> Iterator[tuple[Ints, Ints]]:
-    return ((block, rows) for rows in sample.fold_rows() for block in blocks(rows, len(rows)))

@@ -19,7 +19,7 @@ from pyclassifiability.measures.estimate import ratio
 from pyclassifiability.models.risk.life_table import LifeTable, just_before
 
 BOOTSTRAP_DRAWS = 200
-_BLOCK_CELLS = 1 << 20
+_BLOCK_CELLS = 1 << 18
 
 
 class Sample:

@@ -1,6 +1,5 @@
 """Does the marker improve on the clinical model? (Sylvester 2008)"""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from os import PathLike
@@ -9,21 +8,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pyclassifiability.analyses.added_value import estimates, model_tables, problems, schemes
+from pyclassifiability.analyses.added_value import model_tables, problems, schemes
 from pyclassifiability.analyses.added_value.options import DEFAULT_REPEATS, Options, Validation
-from pyclassifiability.analyses.added_value.repeat import Plan, Repeat, predicted, risks, run_repeat
+from pyclassifiability.analyses.added_value.repeat import Plan, predicted, risks, run_repeat
 from pyclassifiability.analyses.added_value.result import AddedValue
 from pyclassifiability.analyses.added_value.risk_groups import risk_group_tables
 from pyclassifiability.analyses.added_value.scoring import Grid, score
 from pyclassifiability.analyses.added_value.study import risk_study
 from pyclassifiability.analyses.added_value.tables import patient_risks, performance_tables
+from pyclassifiability.analyses.added_value.totals import Totals
 from pyclassifiability.analyses.added_value.verdict import judge
 from pyclassifiability.analyses.genes import gene_tables
 from pyclassifiability.analyses.result import run_record
 from pyclassifiability.analyses.saved.model import freeze
+from pyclassifiability.arrays import Floats
 from pyclassifiability.cohort.cohort import Cohort
 from pyclassifiability.errors import InputError
-from pyclassifiability.measures.resampled import mean_of_defined
 from pyclassifiability.models.risk.fitting import RiskFit, UnfittableError
 from pyclassifiability.models.risk.follow_up import FollowUp
 from pyclassifiability.models.risk.gene_score import default_gene_count
@@ -114,43 +114,44 @@ def added_value(
             f"The models cannot be fitted: {error}. Check the marker, or name fewer variables."
         ) from error
     plan = Plan(study, options, Grid.of(study.outcome, study.horizon))
+    everyone = predicted(study, final.model, np.arange(len(cohort)))
+    apparent = score([everyone], study.outcome, np.ones((len(cohort), 1)), plan.grid)
+    totals = Totals(apparent, options.validation, len(cohort.genes))
     with Workers(plan, execution, options) as workers:
-        done = list(workers.map(run_repeat, range(1, options.repeats + 1), "resamples"))
-    return _result(cohort, plan, final, done)
+        for repeat in workers.map(run_repeat, range(1, options.repeats + 1), "resamples"):
+            totals.add(repeat)
+    return _result(cohort, plan, final, risks(everyone), totals)
 
 
 def _names(names: Iterable[str]) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(names)
 
 
-def _result(cohort: Cohort, plan: Plan, final: RiskFit, repeats: list[Repeat]) -> AddedValue:
+def _result(
+    cohort: Cohort, plan: Plan, final: RiskFit, apparent_risks: Floats, totals: Totals
+) -> AddedValue:
     study, model, outcome = plan.study, final.model, plan.study.outcome
-    failures = _failures(repeats)
-    everyone = predicted(study, model, np.arange(len(cohort)))
-    apparent = score([everyone], outcome, np.ones((len(cohort), 1)), plan.grid)
-    if plan.options.validation == "split" and repeats[0].scores is not None:
-        validated = estimates.of_one_model(repeats[0].scores, apparent)
-    else:
-        bootstrap = plan.options.validation == "bootstrap"
-        validated = estimates.of_repeats(repeats, apparent, bootstrap=bootstrap)
-    held_out = mean_of_defined(np.array([repeat.risks for repeat in repeats]))
+    if (validated := totals.estimates()) is None:
+        raise InputError(
+            f"No resample could be used: {totals.failures[0][-1]}. Try cross-validation, fewer "
+            "variables or another horizon."
+        )
+    failures = pd.DataFrame(totals.failures, columns=["repeat", "fold", "reason"])
     marker = final.inputs[:, -1]
     tables: dict[str, Any] = {
         **performance_tables(validated, model, outcome, plan.grid),
         **risk_group_tables(cohort.risk_groups, marker, model.high_above, outcome, model.horizon),
-        "patient_risks": patient_risks(cohort.samples, risks(everyone), held_out),
+        "patient_risks": patient_risks(cohort.samples, apparent_risks, totals.risks.value()),
         "coefficients": model_tables.coefficient_table(final),
         "nomogram": nomogram_scales(model)
         if model.regressions["combined"].coefficients.any()
         else None,
         "failed_resamples": failures,
-        "problems": _problems(final, repeats),
+        "problems": _problems(final, totals),
     }
     tables["proportional_hazards"], notes = model_tables.proportional_hazards_table(final, outcome)
     if study.scorer is not None:
-        selected = [genes for repeat in repeats for genes in repeat.genes]
-        times_selected = np.bincount(np.concatenate(selected), minlength=len(cohort.genes))
-        stability = times_selected / len(selected)
+        stability = totals.times_selected / totals.fits
         counts, seed = plan.options.gene_counts, plan.options.seed
         genes = gene_tables(cohort.genes, study.scorer, stability, counts, seed)
         tables, notes = tables | genes.by_name(), [*notes, *genes.notes]
@@ -167,20 +168,8 @@ def _result(cohort: Cohort, plan: Plan, final: RiskFit, repeats: list[Repeat]) -
     )
 
 
-def _failures(repeats: list[Repeat]) -> pd.DataFrame:
-    rows = [(k, *failure) for k, repeat in enumerate(repeats, 1) for failure in repeat.failures]
-    if all(repeat.scores is None for repeat in repeats):
-        raise InputError(
-            f"No resample could be used: {rows[0][-1]}. Try cross-validation, fewer variables or "
-            "another horizon."
-        )
-    return pd.DataFrame(rows, columns=["repeat", "fold", "reason"])
-
-
-def _problems(final: RiskFit, repeats: list[Repeat]) -> pd.DataFrame:
-    in_final = problems.problems_of(final, final.inputs)
-    counts = sum((repeat.problems for repeat in repeats), Counter[tuple[str, str]]())
-    fits = sum(repeat.fits for repeat in repeats)
+def _problems(final: RiskFit, totals: Totals) -> pd.DataFrame:
+    in_final, counts, fits = problems.problems_of(final, final.inputs), totals.problems, totals.fits
     rows = [
         (*key, key in in_final, counts[key], counts[key] / fits, problems.meaning(key[1]))
         for key in sorted({*in_final, *counts})

@@ -1,6 +1,5 @@
 """From the scores of many repeats to one validated estimate of each."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from pyclassifiability.analyses.added_value.repeat import Repeat
 from pyclassifiability.analyses.added_value.scoring import Scores
 from pyclassifiability.arrays import Floats
-from pyclassifiability.measures.resampled import mean_of_defined, median_of_defined, resampled_error
+from pyclassifiability.measures.resampled import Mean, Median, Replicates
 
 
 @dataclass(frozen=True)
@@ -39,34 +38,45 @@ def of_one_model(scores: Scores, apparent: Scores | None = None) -> Estimates:
     return estimates
 
 
-def of_repeats(repeats: Sequence[Repeat], apparent: Scores, *, bootstrap: bool) -> Estimates:
+class OverRepeats:
     """The mean over repeats; or, given their ``own_scores``, the apparent value less optimism."""
-    held_out = [repeat.scores for repeat in repeats if repeat.scores is not None]
-    own = [repeat.own_scores for repeat in repeats if repeat.own_scores is not None]
-    shares = sum(repeat.scored for repeat in repeats) / len(repeats[0].risks)
-    fits = sum(repeat.fits for repeat in repeats if repeat.scores is not None)
-    estimates: Estimates = {}
-    for key, in_cohort in apparent.items():
-        replicates = np.array([scores[key] for scores in held_out])
-        values = replicates[..., 0]
-        if own:
-            values = in_cohort[..., 0] - (
-                np.array([scores[key][..., 0] for scores in own]) - values
-            )
-        is_slope = key[0] == "calibration_slope"
+
+    def __init__(self, apparent: Scores) -> None:
+        self._apparent = {key: scores[..., 0] for key, scores in apparent.items()}
         # A fit whose predictions hardly vary can have any slope at all.
-        average = median_of_defined if is_slope else mean_of_defined
-        value = average(values)
-        if key[1] == "gain" and (key[0], "combined") in estimates:
-            value = estimates[key[0], "combined"].value - estimates[key[0], "clinical"].value
-        error = np.full_like(value, np.nan)
-        if replicates.shape[-1] > 1:
-            error = resampled_error(replicates, shares / len(held_out), shares / fits, average)
-        error = error * _widening(*key, bootstrap=bootstrap)
-        estimates[key] = Validated(
-            in_cohort[..., 0], value, error, np.sum(~np.isnan(values), axis=0)
-        )
-    return estimates
+        self._values: dict[tuple[str, str], Mean | Median] = {
+            key: Median() if key[0] == "calibration_slope" else Mean() for key in apparent
+        }
+        self._replicates: dict[tuple[str, str], Replicates] = {}
+        self._repeats, self._fits, self._cohorts_scored = 0, 0, 0.0
+
+    def add(self, repeat: Repeat) -> None:
+        if repeat.scores is None:
+            return
+        self._repeats += 1
+        self._fits += repeat.fits
+        self._cohorts_scored += repeat.scored / len(repeat.risks)
+        for key, average in self._values.items():
+            scores = repeat.scores[key]
+            value = scores[..., 0]
+            if repeat.own_scores is not None:
+                value = self._apparent[key] - (repeat.own_scores[key][..., 0] - value)
+            average.add(value)
+            if scores.shape[-1] > 1:
+                self._replicates.setdefault(key, Replicates(type(average))).add(scores)
+
+    def estimates(self, *, bootstrap: bool) -> Estimates:
+        shares = self._cohorts_scored / self._repeats, self._cohorts_scored / self._fits
+        estimates: Estimates = {}
+        for key, average in self._values.items():
+            value = average.value()
+            if key[1] == "gain" and (key[0], "combined") in estimates:
+                value = estimates[key[0], "combined"].value - estimates[key[0], "clinical"].value
+            error = np.full_like(value, np.nan)
+            if key in self._replicates:
+                error = self._replicates[key].error(*shares) * _widening(*key, bootstrap=bootstrap)
+            estimates[key] = Validated(self._apparent[key], value, error, average.count)
+        return estimates
 
 
 def _widening(measure: str, model: str, *, bootstrap: bool) -> float:

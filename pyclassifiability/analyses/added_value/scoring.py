@@ -1,6 +1,6 @@
 """Every measure and curve of the four models, on one set of predictions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,7 @@ from pyclassifiability.cohort.outcomes import EVENT
 from pyclassifiability.measures import accuracy, calibration, classification, reclassification, roc
 from pyclassifiability.measures.concordance import Pairs, cpe_of
 from pyclassifiability.measures.estimate import ratio
-from pyclassifiability.measures.sample import Sample
+from pyclassifiability.measures.sample import Sample, blocks
 from pyclassifiability.measures.slope import slope_of
 from pyclassifiability.models.risk.follow_up import FollowUp
 from pyclassifiability.models.risk.model import RISK_MODELS, ModelName, RiskModel
@@ -56,35 +56,25 @@ def score(parts: Sequence[Predicted], outcome: FollowUp, weights: Floats, grid: 
     rows = np.concatenate([part.rows for part in parts])
     folds = np.repeat(np.arange(len(parts)), [len(part.rows) for part in parts])
     scored = outcome.take(rows)
-    sample = Sample(scored.status, scored.time, settings.horizon, weights[rows], folds)
     predictions = {name: _Predictions(parts, name) for name in RISK_MODELS}
-    scores: Scores = {}
-    for name, own in predictions.items():
-        measures = _at_the_horizon(sample, own, settings) | _curves(sample, own)
-        if name != "baseline":
-            measures |= _calibration(sample, own, grid)
-        if settings.outcome == "two classes":
-            measures["c_index"] = measures["auc"]
-            measures["inaccuracy"] = accuracy.absolute_error_of(sample, own.risk)
-        elif settings.outcome == "competing risks":
-            measures["c_index"] = Pairs(sample, own.predictor, sample.horizon).wolbers()
-        else:
-            measures |= _over_follow_up(sample, own, measures.get("calibration_slope"))
-        scores |= {(measure, name): values for measure, values in measures.items()}
 
-    if sample.timed:
-        predictors = np.array([own.predictor for own in predictions.values()])
-        over_time = roc.auc_over_time_of(sample, predictors, grid.times)
-        integrated = roc.integrated_auc_of(sample, over_time, grid.times)
-        for name, curve, summary in zip(RISK_MODELS, over_time, integrated, strict=True):
-            scores["auc_over_time", name], scores["integrated_auc", name] = curve, summary
+    def sample(weightings: Ints) -> Sample:
+        chosen = weights[np.ix_(rows, weightings)]
+        return Sample(scored.status, scored.time, settings.horizon, chosen, folds)
+
+    def in_one_pass(weightings: Ints) -> Scores:
+        return _in_one_pass(sample(weightings), predictions, settings, grid)
+
+    every = np.arange(weights.shape[1])
+    scores = _curves(sample(every[:1]), predictions, settings, grid)
+    scores |= _by_blocks(in_one_pass, every, len(rows))
+    if settings.outcome != "two classes":
+        scores |= _over_pairs(sample(every), predictions, settings, scores)
     if ("inaccuracy", "baseline") in scores:
         for name in RISK_MODELS:
             unexplained = ratio(scores["inaccuracy", name], scores["inaccuracy", "baseline"])
             scores["explained_variation", name] = 1 - unexplained
-    scores["decision_curve", "treat all"] = _decision_curve(sample, np.ones(len(sample)))
-    old, new = predictions["clinical"].risk, predictions["combined"].risk
-    return scores | _gains(scores) | _reclassification(sample, old, new, settings.categories)
+    return scores | _gains(scores)
 
 
 class _Predictions:
@@ -97,6 +87,59 @@ class _Predictions:
         self.predictor = np.concatenate([predictor for _, predictor in each])
         self.risk = np.concatenate([r.risk(predictor, horizon) for r, predictor in each])
         self.linked = np.concatenate([r.linked_risk(predictor, horizon) for r, predictor in each])
+
+
+_ByModel = dict[ModelName, _Predictions]
+
+
+def _curves(sample: Sample, predictions: _ByModel, settings: RiskModel, grid: Grid) -> Scores:
+    """What gets no interval, and so needs only the first weighting."""
+    scores: Scores = {}
+    for name, own in predictions.items():
+        scores["roc", name] = roc.mean_roc_of(sample, own.predictor, FALSE_POSITIVE_RATES)[:, None]
+        scores["decision_curve", name] = classification.net_benefit_of(sample, own.risk, THRESHOLDS)
+        if name != "baseline":
+            curve = calibration.calibration_of(sample, own.risk, grid.calibration_groups)
+            scores["predicted", name] = curve[0]
+    certain = np.ones(len(sample))
+    scores["decision_curve", "treat all"] = classification.net_benefit_of(
+        sample, certain, THRESHOLDS
+    )
+    old, new = predictions["clinical"].risk, predictions["combined"].risk
+    table = reclassification.reclassification_of(sample, old, new, settings.categories)
+    return scores | {("reclassification", "gain"): table[..., None]}
+
+
+def _by_blocks(measure: Callable[[Ints], Scores], weightings: Ints, patients: int) -> Scores:
+    """A few weightings at a time, to bound the memory. Each block is led by the first weighting."""
+    pieces = [measure(np.r_[0, block]) for block in blocks(weightings, patients)]
+    return {key: np.concatenate([piece[key][..., 1:] for piece in pieces], -1) for key in pieces[0]}
+
+
+def _in_one_pass(sample: Sample, predictions: _ByModel, settings: RiskModel, grid: Grid) -> Scores:
+    """The measures whose time grows about linearly with the patients."""
+    scores: Scores = {}
+    for name, own in predictions.items():
+        measures = _at_the_horizon(sample, own, settings)
+        if name != "baseline":
+            curve = calibration.calibration_of(sample, own.risk, grid.calibration_groups)
+            measures |= {"calibration_slope": slope_of(sample, own.linked), "observed": curve[1]}
+        if settings.outcome == "two classes":
+            measures["c_index"] = measures["auc"]
+            measures["inaccuracy"] = accuracy.absolute_error_of(sample, own.risk)
+        scores |= {(measure, name): values for measure, values in measures.items()}
+    if sample.timed:
+        predictors = np.array([own.predictor for own in predictions.values()])
+        over_time = roc.auc_over_time_of(sample, predictors, grid.times)
+        integrated = roc.integrated_auc_of(sample, over_time, grid.times)
+        for name, curve, summary in zip(RISK_MODELS, over_time, integrated, strict=True):
+            scores["auc_over_time", name], scores["integrated_auc", name] = curve, summary
+    old, new = predictions["clinical"].risk, predictions["combined"].risk
+    return scores | {
+        ("nri", "gain"): reclassification.nri_of(sample, old, new, settings.categories),
+        ("nri_category_free", "gain"): reclassification.nri_of(sample, old, new, None),
+        ("idi", "gain"): reclassification.idi_of(sample, old, new),
+    }
 
 
 def _at_the_horizon(sample: Sample, own: _Predictions, settings: RiskModel) -> dict[str, Floats]:
@@ -112,24 +155,18 @@ def _at_the_horizon(sample: Sample, own: _Predictions, settings: RiskModel) -> d
     }
 
 
-def _curves(sample: Sample, own: _Predictions) -> dict[str, Floats]:
-    return {
-        "roc": roc.mean_roc_of(sample, own.predictor, FALSE_POSITIVE_RATES)[:, None],
-        "decision_curve": _decision_curve(sample, own.risk),
-    }
-
-
-def _decision_curve(sample: Sample, risk: Floats) -> Floats:
-    return classification.net_benefit_of(sample, risk, THRESHOLDS)[:, :1].copy()
-
-
-def _calibration(sample: Sample, own: _Predictions, grid: Grid) -> dict[str, Floats]:
-    predicted, observed = calibration.calibration_of(sample, own.risk, grid.calibration_groups)
-    return {
-        "calibration_slope": slope_of(sample, own.linked),
-        "predicted": predicted[:, :1].copy(),
-        "observed": observed.copy(),
-    }
+def _over_pairs(
+    sample: Sample, predictions: _ByModel, settings: RiskModel, known: Scores
+) -> Scores:
+    """The measures that visit every pair, which all weightings had better share."""
+    scores: Scores = {}
+    for name, own in predictions.items():
+        if settings.outcome == "competing risks":
+            measures = {"c_index": Pairs(sample, own.predictor, sample.horizon).wolbers()}
+        else:
+            measures = _over_follow_up(sample, own, known.get(("calibration_slope", name)))
+        scores |= {(measure, name): values for measure, values in measures.items()}
+    return scores
 
 
 def _over_follow_up(sample: Sample, own: _Predictions, slopes: Floats | None) -> dict[str, Floats]:
@@ -154,14 +191,4 @@ def _gains(scores: Scores) -> Scores:
         (measure, "gain"): values - scores[measure, "clinical"]
         for (measure, model), values in scores.items()
         if model == "combined" and (values.ndim == 1 or measure == "auc_over_time")
-    }
-
-
-def _reclassification(sample: Sample, old: Floats, new: Floats, limits: Sequence[float]) -> Scores:
-    table = reclassification.reclassification_of(sample, old, new, limits)
-    return {
-        ("nri", "gain"): reclassification.nri_of(sample, old, new, limits),
-        ("nri_category_free", "gain"): reclassification.nri_of(sample, old, new, None),
-        ("idi", "gain"): reclassification.idi_of(sample, old, new),
-        ("reclassification", "gain"): table[..., None],
     }

@@ -41,8 +41,8 @@ class LifeTable:
 
     def at(self, curve: Floats, time: float | Floats, start: float) -> Floats:
         """A curve's value at any time; ``start`` is its value before the first."""
-        padded = np.vstack([np.full_like(curve[:1], start), curve])
-        return np.asarray(padded[np.searchsorted(self.times, time, side="right")])
+        last = np.searchsorted(self.times, time, side="right") - 1
+        return np.where(np.expand_dims(last, -1) < 0, start, curve[last])
 
 
 def just_before(curve: Floats) -> Floats:
