@@ -78,6 +78,11 @@ def fitting_seconds() -> float:
     return float(call("fitting_seconds").value[0])
 
 
+def collect_garbage() -> None:
+    """Free what earlier calls left in R's heap. It takes some tens of milliseconds."""
+    call("collect_garbage")
+
+
 def _exchange(guarded: Any, function: str, seed: int | None, arguments: dict[str, object]) -> Any:
     """Every R object dies with this frame, and so is released while the lock is still held."""
     named = {name: to_r(value) for name, value in arguments.items()}

@@ -1,7 +1,5 @@
 """Files in, a cohort out."""
 
-import ctypes
-import platform
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,6 +13,7 @@ from pyclassifiability.cohort.formats.tables import read_clinical, read_expressi
 from pyclassifiability.cohort.ids import ids_at
 from pyclassifiability.cohort.options import CohortOptions
 from pyclassifiability.cohort.table import Table
+from pyclassifiability.memory import release_freed_memory
 
 Data = File | pd.DataFrame
 
@@ -42,14 +41,8 @@ def read_cohort(expression: Data | None, clinical: Data, **options: Any) -> Coho
     cohort = Cohort(inputs.expression, inputs.clinical, **options)
     cohort.checksums = inputs.checksums()
     del inputs
-    _release_freed_memory()
+    release_freed_memory()
     return cohort
-
-
-def _release_freed_memory() -> None:
-    """glibc keeps what Arrow's threads have freed, and no other thread would reuse it."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
 
 
 def read_table(path: File) -> pd.DataFrame:

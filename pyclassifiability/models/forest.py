@@ -4,10 +4,14 @@ import msgspec
 import numpy as np
 
 from pyclassifiability.arrays import Bools, Floats
+from pyclassifiability.memory import release_freed_memory
 from pyclassifiability.models.coding import Coding
 from pyclassifiability.models.patients import Patients, Prediction
 from pyclassifiability.models.problems import Problem
 from r_bridge import forest as r
+from r_bridge.session import collect_garbage
+
+_LARGE_FOREST_BYTES = 10_000_000
 
 
 class Forest(msgspec.Struct, frozen=True, tag="forest"):
@@ -27,6 +31,7 @@ class Forest(msgspec.Struct, frozen=True, tag="forest"):
         else:
             codes = self.coding.codes(patients.clinical)
             votes = r.forest_votes(self.trees, codes, self.coding.level_counts)
+            _free_copies(self.trees)
         return Prediction(votes > 0.5, votes, self.coding.meets_unseen_level(patients.clinical))
 
 
@@ -35,4 +40,12 @@ def fit_forest(coding: Coding, clinical: Floats, poor: Bools, seed: int) -> Fore
     trees = None
     if coding.columns:
         trees = r.grow_forest(coding.codes(clinical), coding.level_counts, poor, seed)
+        _free_copies(trees)
     return Forest(coding, trees, float(poor.mean()))
+
+
+def _free_copies(trees: bytes) -> None:
+    """R's copies of a large forest would otherwise add to the peak memory of the next model."""
+    if len(trees) > _LARGE_FOREST_BYTES:
+        collect_garbage()
+        release_freed_memory()

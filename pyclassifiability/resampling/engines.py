@@ -20,6 +20,7 @@ from joblib.externals import loky
 from threadpoolctl import ThreadpoolController
 
 from pyclassifiability.errors import WorkerError
+from pyclassifiability.memory import release_freed_memory
 
 Job = Callable[[Any], Any]
 Pending = Callable[[], Any]
@@ -60,6 +61,7 @@ def local_pool(shared: Any, jobs: int) -> Iterator[Engine]:
     with tempfile.TemporaryDirectory(prefix="pyclassifiability-") as folder:
         path = Path(folder) / "shared"
         joblib.dump(shared, path)
+        release_freed_memory()
         # A killed R leaves its temporary folder behind, so that goes inside ours.
         environment = _WORKER_ENVIRONMENT | {"TMPDIR": folder}
         pool = loky.ProcessPoolExecutor(

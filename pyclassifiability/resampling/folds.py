@@ -9,6 +9,8 @@ import numpy as np
 from pyclassifiability.arrays import Bools, Ints
 from pyclassifiability.models.inner_resampling import deal
 
+_SORTS_AS_BYTES = ">i4"
+
 
 @dataclass(frozen=True)
 class Folds:
@@ -25,12 +27,12 @@ class Folds:
                 yield repeat, fold, np.flatnonzero(assigned == fold)
 
     @cached_property
-    def distinct(self) -> dict[tuple[int, ...], list[int]]:
+    def distinct(self) -> list[tuple[Ints, list[int]]]:
         """Each different held-out set, in sorted order, with the repeats that it occurs in."""
-        repeats: dict[tuple[int, ...], list[int]] = {}
+        repeats: dict[bytes, list[int]] = {}
         for repeat, _, rows in self:
-            repeats.setdefault(tuple(rows.tolist()), []).append(repeat)
-        return dict(sorted(repeats.items()))
+            repeats.setdefault(rows.astype(_SORTS_AS_BYTES).tobytes(), []).append(repeat)
+        return [(np.frombuffer(key, _SORTS_AS_BYTES), repeats[key]) for key in sorted(repeats)]
 
     def first(self, repeats: int) -> "Folds":
         return Folds(self.assignment[:repeats], self.repeat_numbers[:repeats], self.scheme)

@@ -2,9 +2,10 @@
 grow_forest <- function(x, levels, y) {
   frame <- as_frame(x, levels)
   outcome <- factor(y, c(0, 1))
-  # R's heap would otherwise grow to hold the last large forest beside this one.
-  if (length(y) > 2000) gc(FALSE)
-  serialize(default_forest(frame, outcome), NULL, xdr = FALSE)
+  forest <- default_forest(frame, outcome)
+  # Fitting leaves copies of a large forest, and R would enlarge its heap before freeing them.
+  if (length(y) > 2000) collect_garbage()
+  serialize(forest, NULL, xdr = FALSE)
 }
 
 # randomForest reserves a leaf per patient in every tree, about four times what trees need.

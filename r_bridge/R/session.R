@@ -61,6 +61,11 @@ versions <- function() {
   )
 }
 
+collect_garbage <- function() {
+  gc(FALSE)
+  NULL
+}
+
 uniform_draws <- function(count) runif(count)
 
 load_package <- function(package) unname(getNamespaceVersion(loadNamespace(package)))

@@ -42,14 +42,14 @@ class HeldOut:
             problem_counts=Counter(),
             gene_counts=Counter(),
         )
-        for (rows, repeats), fit in zip(folds.distinct.items(), fits, strict=True):
-            cells = np.ix_(repeats, rows)
-            held_out.poor[:, *cells] = fit.poor[:, None]
-            held_out.probability[:, *cells] = fit.probability[:, None]
-            held_out.router[cells], held_out.hard[cells] = fit.router, fit.hard
+        for (rows, repeats), fit in zip(folds.distinct, fits, strict=True):
+            down = np.array(repeats)[:, None]
+            held_out.poor[:, down, rows] = fit.poor[:, None]
+            held_out.probability[:, down, rows] = fit.probability[:, None]
+            held_out.router[down, rows], held_out.hard[down, rows] = fit.router, fit.hard
             held_out.router_counts[fit.router] += len(repeats)
             held_out.problem_counts.update(dict.fromkeys(fit.problems, len(repeats)))
-            held_out.gene_counts.update(fit.genes.tolist() * len(repeats))
+            held_out.gene_counts.update(dict.fromkeys(fit.genes.tolist(), len(repeats)))
         return held_out
 
     def wrong(self, model: str, truth: Bools) -> Floats:
@@ -65,5 +65,5 @@ def cross_validate(
     label: str,
     among: Bools | None = None,
 ) -> HeldOut:
-    tasks = [FoldTask(models, rows, among) for rows in folds.distinct]
+    tasks = [FoldTask(models, rows, among) for rows, _ in folds.distinct]
     return HeldOut.gather(models, folds, workers.map(fit_fold, tasks, label))

@@ -21,7 +21,7 @@ class FoldTask:
     """
 
     models: tuple[str, ...]
-    held_out: tuple[int, ...]
+    held_out: Ints
     among: Bools | None = None
     permutation: int = 0
 
@@ -39,7 +39,7 @@ class FoldFit:
 
 
 def fit_fold(study: Study, task: FoldTask) -> FoldFit:
-    held_out = np.array(task.held_out)
+    held_out = task.held_out.astype(np.int64)
     if task.permutation:
         # Outcomes take their folds along, so folds stay stratified.
         study, moved_to = study.shuffled(task.permutation)

@@ -49,7 +49,7 @@ def model_tests(
         return np.array([error_by_repeat(cells, study.poor).mean() for cells in wrong])
 
     numbers = range(1, permutations + 1)
-    tasks = (FoldTask(models, rows, permutation=n) for n in numbers for rows in folds.distinct)
+    tasks = (FoldTask(models, rows, permutation=n) for n in numbers for rows, _ in folds.distinct)
     fits = workers.map(fit_fold, tasks, "permutations", permutations * len(folds.distinct))
     observed, total, as_good = errors(held_out), np.zeros(len(models)), np.ones(len(models))
     with closing(fits):
