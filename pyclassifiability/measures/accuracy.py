@@ -88,9 +88,8 @@ def absolute_error_of(sample: Sample, risk: Floats) -> Floats:
 
 
 def schemper_henderson_of(sample: Sample, survival: SurvivalCurves) -> Floats:
-    table = sample.table
+    table, time_weights = sample.unweighted_table, sample.events_if_uncensored
     event_times = np.flatnonzero(table.events[:, 0])
-    time_weights = table.events[event_times] / table.uncensored_by_survfit[event_times]
     total = np.zeros_like(sample.total)
     for rows in blocks(np.arange(len(sample)), len(event_times)):
         own_time = table.position[rows]
@@ -120,8 +119,10 @@ def _inaccuracies(
     if not (np.all((matrix >= 0) & (matrix <= 1)) and np.all(np.diff(matrix) >= -1e-12)):
         raise InputError("Each row of risk must rise within 0 to 1. Give 1 - survival.")
     survival = np.column_stack([np.ones(len(sample)), 1 - matrix])
-    column = np.searchsorted(grid, sample.table.times, side="right")
-    kaplan_meier = np.broadcast_to(sample.table.event_free[:, 0], (len(sample), len(column)))
+    column = np.searchsorted(grid, sample.unweighted_table.times, side="right")
+    kaplan_meier = np.broadcast_to(
+        sample.unweighted_table.event_free[:, 0], (len(sample), len(column))
+    )
     return (
         schemper_henderson_of(sample, lambda rows, at: survival[rows, column[at]]),
         schemper_henderson_of(sample, lambda rows, at: kaplan_meier[rows, at]),

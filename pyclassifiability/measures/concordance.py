@@ -88,8 +88,7 @@ class Pairs:
         return self._share(self._outlived, self._sample.uncensored_before[self._events] ** 2)
 
     def wolbers(self) -> Floats:
-        table = self._sample.table
-        uncensored = table.uncensored[table.position[self._events]]
+        uncensored = self._sample.uncensored_after[self._events]
         tally = self._tally(competing=True)
         # pec divides by zero where follow-up ends at an event; such pairs are left out here.
         tally += self._outlived / np.where(uncensored == 0, np.inf, uncensored)

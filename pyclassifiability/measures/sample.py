@@ -6,7 +6,7 @@ that of the censoring weights included. So the ``*_of`` functions in this packag
 whose last axis runs over weightings.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -53,13 +53,32 @@ class Sample:
         return LifeTable(self.time, self.status, self.weights)
 
     @cached_property
+    def unweighted_table(self) -> LifeTable:
+        return LifeTable(self.time, self.status)
+
+    @cached_property
     def total(self) -> Floats:
         return np.asarray(self.weights.sum(axis=0))
 
     @cached_property
     def uncensored_before(self) -> Floats:
         """Each patient's probability of being followed up to their own time."""
-        return just_before(self.table.uncensored)[self.table.position]
+        return self._from_table(lambda table: just_before(table.uncensored)[table.position])
+
+    @cached_property
+    def uncensored_after(self) -> Floats:
+        """The same, of being followed beyond it."""
+        return self._from_table(lambda table: table.uncensored[table.position])
+
+    @cached_property
+    def events_if_uncensored(self) -> Floats:
+        """At each time that has an event, the weight that events would have with nobody lost."""
+
+        def weigh(table: LifeTable) -> Floats:
+            with_events = np.flatnonzero(table.events[:, 0])
+            return table.events[with_events] / table.uncensored_by_survfit[with_events]
+
+        return self._from_table(weigh)
 
     @cached_property
     def cases(self) -> Floats:
@@ -84,6 +103,14 @@ class Sample:
         uncensored = self.table.at(self.table.uncensored, time, start=1)
         controls[followed] = self.weights[followed] * ratio(1 / self.total, uncensored)
         return np.asarray(controls)
+
+    def _from_table(self, read: Callable[[LifeTable], Floats]) -> Floats:
+        """A large sample's table is built for a few weightings at a time, and not kept."""
+        pieces = list(blocks(np.arange(self.weights.shape[1]), len(self)))
+        if len(pieces) == 1:
+            return read(self.table)
+        weights = (self.weights[:, piece] for piece in pieces)
+        return np.hstack([read(LifeTable(self.time, self.status, each)) for each in weights])
 
     def fold_rows(self) -> list[Ints]:
         return [np.flatnonzero(self.folds == fold) for fold in np.unique(self.folds)]

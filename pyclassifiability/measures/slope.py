@@ -71,7 +71,8 @@ def _hazards(sample: Sample, x: Floats) -> _Newton:
     first = np.searchsorted(time, time[events])
     after_ties = events[np.searchsorted(time[events], time[events], side="right") - 1] + 1
     fraction = efron_fractions(time[events])[:, None]
-    uncensored = just_before(sample.table.uncensored_by_survfit)[sample.table.position[order], :1]
+    table = sample.unweighted_table
+    uncensored = just_before(table.uncensored_by_survfit)[table.position[order]]
 
     def risk_set_sums(values: Floats) -> Floats:
         later = sum_from_end(np.vstack([values, np.zeros_like(values[:1])]))

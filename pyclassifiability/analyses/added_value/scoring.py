@@ -170,7 +170,8 @@ def _over_pairs(
 
 
 def _over_follow_up(sample: Sample, own: _Predictions, slopes: Floats | None) -> dict[str, Floats]:
-    hazards = np.array([regression.hazard_at(sample.table.times) for regression in own.regressions])
+    times = sample.unweighted_table.times
+    hazards = np.array([regression.hazard_at(times) for regression in own.regressions])
     relative = np.exp(own.predictor)
 
     def survival(rows: Ints, at: Ints) -> Floats:
