@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from pyclassifiability.arrays import Floats
+from pyclassifiability.arrays import Floats, Ints
 from pyclassifiability.cohort.cells import is_missing, is_number, level_key
 from pyclassifiability.cohort.table import Table, as_table, distinct_texts
 from pyclassifiability.cohort.variables import Variable
@@ -18,30 +18,35 @@ _FEW_LEVELS = 10
 _MEASUREMENT = re.compile(r"\W*\d")
 
 
-def describe_variables(frame: pd.DataFrame, factors: Iterable[str] = ()) -> tuple[Variable, ...]:
-    """Each column's type and levels.
+def describe_variables(table: Table, names: Iterable[str]) -> tuple[Variable, ...]:
+    """These columns' types and levels.
 
-    Numbers stay numbers, also when written as text, unless named in ``factors``. Other text,
-    true/false and categorical columns are factors. Levels that differ only in case or spacing are
-    one level, and levels are sorted by code point.
+    Numbers stay numbers, also when written as text. Other text, true/false and categorical columns
+    are factors. Levels that differ only in case or spacing are one level, and levels are sorted by
+    code point.
     """
-    table = as_table(frame)
-    as_factors = {table.position(name) for name in factors}
+    columns = ((name, table.column(name)) for name in names)
     return tuple(
-        describe_column(typed_column(table, str(name), table.position(str(name)) in as_factors))
-        for name in frame.columns
+        _factor(name, _spellings(*distinct_texts(column)).values(), len(column))
+        if _holds_levels(column)
+        else Variable(name)
+        for name, column in columns
     )
 
 
 def describe_column(typed: pd.Series) -> Variable:
     """The variable that a result of `typed_column` is."""
     name = str(typed.name)
-    if not is_factor(typed):
-        return Variable(name)
-    levels = tuple(sorted(typed.dropna().unique()))
-    if len(levels) > min(MAX_LEVELS, max(_FEW_LEVELS, len(typed) // 2)):
+    return (
+        _factor(name, typed.dropna().unique(), len(typed)) if is_factor(typed) else Variable(name)
+    )
+
+
+def _factor(name: str, spellings: Iterable[str], patients: int) -> Variable:
+    levels = tuple(sorted(spellings))
+    if len(levels) > min(MAX_LEVELS, max(_FEW_LEVELS, patients // 2)):
         raise InputError(
-            f"Column {name!r} has {len(levels)} different values among {len(typed)} patients "
+            f"Column {name!r} has {len(levels)} different values among {patients} patients "
             f"({listed(levels, 3)}), like an id or free text. "
             "Leave it out of the variables, or merge its values into a few levels."
         )
@@ -104,10 +109,14 @@ def is_factor(typed: pd.Series) -> bool:
 def typed_column(table: Table, name: str, factor: bool = False) -> pd.Series:
     """A column as floats or as a categorical, under the given name."""
     column = table.column(name)
-    if factor or is_factor(column) or not _holds_numbers(column):
+    if factor or _holds_levels(column):
         return as_factor(column).rename(name)
     values = table.numbers(column, ", or name the column in --factors if it holds categories")
     return pd.Series(values, index=column.index, name=name)
+
+
+def _holds_levels(column: pd.Series) -> bool:
+    return is_factor(column) or not _holds_numbers(column)
 
 
 def _holds_numbers(column: pd.Series) -> bool:
@@ -124,12 +133,18 @@ def _holds_numbers(column: pd.Series) -> bool:
 def as_factor(column: pd.Series) -> pd.Series:
     """A categorical in which each level has its commonest spelling."""
     cells, texts = distinct_texts(column)
+    spellings = _spellings(cells, texts)
+    levels = np.array([spellings.get(level_key(text)) for text in texts], dtype=object)
+    factor = pd.Categorical(levels[cells], categories=sorted(spellings.values()))
+    return pd.Series(factor, index=column.index, name=column.name)
+
+
+def _spellings(cells: Ints, texts: list[str]) -> dict[str, str]:
+    """Each level's commonest spelling, by its key."""
     counts = np.bincount(cells, minlength=len(texts))
     spellings: dict[str, str] = {}
     for i in sorted(range(len(texts)), key=lambda i: (-counts[i], texts[i])):
         if not is_missing(texts[i]):
             key = level_key(texts[i])
             spellings.setdefault(key, key if is_number(key) else " ".join(texts[i].split()))
-    levels = np.array([spellings.get(level_key(text)) for text in texts], dtype=object)
-    factor = pd.Categorical(levels[cells], categories=sorted(spellings.values()))
-    return pd.Series(factor, index=column.index, name=column.name)
+    return spellings

@@ -69,8 +69,11 @@ def refuse_unlogged(values: Floats, source: str) -> None:
     some = some[~np.isnan(some)]
     if not some.size:
         return
-    low, middle, high = np.quantile(some, [0, 0.5, 0.99])
     largest = float(np.fmax.reduce(values, axis=None))
+    # Most logged data pass here, without the sorting that quantiles take.
+    if largest <= 50 and (some.min() <= 0 or np.mean(some < 2) < 0.5):
+        return
+    low, middle, high = np.quantile(some, [0, 0.5, 0.99])
     ratios = low > 0 and 0.5 < middle < 2 and largest > 20 * middle
     if high > 50 or (low >= 0 and largest > 100) or ratios:
         raise InputError(

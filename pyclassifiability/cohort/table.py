@@ -47,7 +47,10 @@ class Table:
 
     def matches(self, name: str) -> list[int]:
         """The columns of this name or, failing any, of this name in another case or spacing."""
-        names = [str(column) for column in self.frame.columns]
+        columns = self.frame.columns
+        if columns.is_unique and name in columns and isinstance(at := columns.get_loc(name), int):
+            return [at]
+        names = [str(column) for column in columns]
         exact = [i for i, column in enumerate(names) if column == name]
         return exact or [i for i, column in enumerate(names) if name_key(column) == name_key(name)]
 

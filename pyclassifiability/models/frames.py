@@ -1,8 +1,8 @@
 """scikit-learn's ``X`` and ``y``, checked and turned into the models' arrays."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from pyclassifiability.cohort.cohort import Cohort
 from pyclassifiability.cohort.encoding import describe_variables, encode
 from pyclassifiability.cohort.expression import refuse_unlogged
 from pyclassifiability.cohort.outcomes import TwoClasses
+from pyclassifiability.cohort.table import Table
 from pyclassifiability.cohort.variables import Variable
 from pyclassifiability.cohort.wording import listed
 from pyclassifiability.errors import InputError
@@ -55,21 +56,22 @@ class FrameLayout:
     def learn(
         cls, X: pd.DataFrame, variables: Sequence[str], genes: Sequence[Hashable] | None, model: str
     ) -> "FrameLayout":
-        variables = [variables] if isinstance(variables, str) else list(variables)
-        clinical = _columns(X, pd.Index(variables))
-        gene_names = X.columns.drop(variables) if genes is None else pd.Index(list(genes))
+        variables = [variables] if isinstance(variables, str) else list(dict.fromkeys(variables))
+        _require(X, variables)
         if model != "expression" and not variables:
             raise InputError("Name the clinical columns of X with variables=[...].")
-        if model != "clinical" and gene_names.empty:
-            raise InputError("X has no gene columns beside the clinical variables.")
-        return cls(
-            () if model == "expression" else describe_variables(clinical),
-            gene_names[:0] if model == "clinical" else gene_names,
-        )
+        if model == "clinical":
+            gene_names = X.columns[:0]
+        else:
+            gene_names = X.columns.drop(variables) if genes is None else pd.Index(list(genes))
+            if gene_names.empty:
+                raise InputError("X has no gene columns beside the clinical variables.")
+        names = [] if model == "expression" else variables
+        return cls(describe_variables(Table(X), names), gene_names)
 
     def clinical(self, X: pd.DataFrame) -> Floats:
-        names = pd.Index([variable.name for variable in self.variables])
-        return encode(_columns(X, names), self.variables, strict=False)
+        _require(X, [variable.name for variable in self.variables])
+        return encode(X, self.variables, strict=False)
 
     def patients(self, X: pd.DataFrame) -> Patients:
         return Patients(self.clinical(X), self._expression(X))
@@ -87,7 +89,9 @@ class FrameLayout:
         return patients
 
     def _expression(self, X: pd.DataFrame) -> Floats:
-        genes = _columns(X, self.genes)
+        if self.genes.empty:
+            return np.empty((len(X), 0))
+        genes = _gene_columns(X, self.genes)
         try:
             values = np.ascontiguousarray(genes.to_numpy(dtype=np.float64))
         except (TypeError, ValueError):
@@ -104,10 +108,21 @@ class FrameLayout:
         return values
 
 
-def _columns(X: pd.DataFrame, names: pd.Index) -> pd.DataFrame:
-    if X.columns.has_duplicates:
-        raise InputError(f"X repeats the columns {listed(X.columns[X.columns.duplicated()])}.")
-    positions = X.columns.get_indexer(names)
-    if (positions < 0).any():
-        raise InputError(f"X lacks the columns {listed(names[positions < 0])}.")
+def _require(X: pd.DataFrame, names: Iterable[Hashable]) -> None:
+    columns = X.columns
+    if columns.has_duplicates:
+        raise InputError(f"X repeats the columns {listed(columns[columns.duplicated()])}.")
+    if absent := [name for name in names if name not in columns]:
+        raise InputError(f"X lacks the columns {listed(absent)}.")
+
+
+def _gene_columns(X: pd.DataFrame, genes: pd.Index) -> pd.DataFrame:
+    _require(X, genes[:1])
+    # Genes mostly stand together and in order, and a slice needs neither lookups nor a copy.
+    start = cast(int, X.columns.get_loc(genes[0]))
+    together = X.iloc[:, start : start + len(genes)]
+    if together.columns.equals(genes):
+        return together
+    positions = X.columns.get_indexer(genes)
+    _require(X, genes[positions < 0])
     return X.iloc[:, positions]

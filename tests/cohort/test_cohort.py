@@ -4,6 +4,7 @@ import pytest
 
 from pyclassifiability.cohort.cohort import Cohort
 from pyclassifiability.cohort.encoding import describe_variables, encode
+from pyclassifiability.cohort.table import Table
 from pyclassifiability.cohort.variables import Variable
 from pyclassifiability.errors import DataWarning, InputError
 
@@ -149,11 +150,11 @@ def test_levels():
         {
             "sex": ["Male", "male", "Male ", "female", "Male"],
             "therapy": ["None", "-", "b", "Z", "None"],
-            "grade": [1.0, 2, 10, 1, 2],
+            "grade": pd.Categorical([1.0, 2, 10, 1, 2]),
             "size": ["1.5", "2", "3e1", " 4", "5"],
         }
     )
-    variables = describe_variables(frame, factors=["grade"])
+    variables = describe_variables(Table(frame), frame.columns)
     levels = [("Male", "female"), ("-", "None", "Z", "b"), ("1", "10", "2"), None]
     assert [variable.levels for variable in variables] == levels
     assert encode(frame, variables)[2].tolist() == [0, 3, 1, 30]

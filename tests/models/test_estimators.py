@@ -92,6 +92,10 @@ def test_routing_needs_no_genes():
     ("features", "outcome", "options", "message"),
     [
         (X, Y, {"variables": ["absent"]}, "lacks the columns 'absent'"),
+        (X, Y, {"genes": ["g1", "absent"]}, "lacks the columns 'absent'"),
+        (X, Y, {"genes": ["absent", "g1"]}, "lacks the columns 'absent'"),
+        (X.rename(columns={"g2": "g1"}), Y, {}, "repeats the columns 'g1'"),
+        (X.assign(**{VARIABLES[0]: np.nan}), Y, {}, "row '01005'.*the value is missing"),
         (X, Y, {"variables": []}, "Name the clinical columns"),
         (X, Y, {"variables": VARIABLES[:1]}, "must be numbers to be genes"),
         (X, Y, {"n_genes": 0}, "n_genes must be a whole number"),
