@@ -47,7 +47,12 @@ def add_seed(parser: argparse.ArgumentParser) -> None:
 def add_execution_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("where work runs (results are the same)")
     choice = group.add_mutually_exclusive_group()
-    choice.add_argument("--jobs", type=int, metavar="N", help="processes (default: all cores)")
+    choice.add_argument(
+        "--jobs",
+        type=int,
+        metavar="N",
+        help="processes (default: all cores, if the run needs them)",
+    )
     choice.add_argument("--scheduler", metavar="ADDRESS", help="a Dask scheduler to use instead")
 
 

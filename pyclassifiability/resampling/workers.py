@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sized
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from os import PathLike
 from typing import Any, Generic, Self, TypeVar
 
@@ -24,6 +24,8 @@ Answer = TypeVar("Answer")
 # Long enough to hide the cost of sending a batch, short enough to share out the last ones.
 _BATCH_SECONDS = 0.2
 _LARGEST_BATCH = 256
+# Starting workers takes a second or two.
+_SECONDS_WORTH_WORKERS = 3
 # Shown only on a terminal, and only for a stage that takes a while.
 _BAR: dict[str, Any] = {
     "disable": None,
@@ -41,7 +43,8 @@ class Execution:
     Parameters
     ----------
     jobs
-        Local worker processes; all cores by default. With 1, work runs in this process.
+        Local worker processes; by default all cores, if the run needs them. With 1, work runs in
+        this process.
     client
         A ``distributed.Client``, or a Dask scheduler's address, to use instead of local cores.
     checkpoint
@@ -61,10 +64,23 @@ class Workers(Generic[Shared]):
     """Workers that each receive ``shared`` once.
 
     ``options`` is whatever else decides the tasks: saved work is refused if either differs.
+    Unless ``execution`` says where to run, no more workers start than ``most_tasks``; and
+    ``brief_tasks`` are tried in this process first, in case the whole run is brief too.
     """
 
-    def __init__(self, shared: Shared, execution: Execution, options: object) -> None:
+    def __init__(
+        self,
+        shared: Shared,
+        execution: Execution,
+        options: object,
+        *,
+        most_tasks: int | None = None,
+        brief_tasks: bool = False,
+    ) -> None:
         self._shared, self._execution, self._options = shared, execution, options
+        cores = joblib.cpu_count()
+        self._jobs = execution.jobs or min(cores, most_tasks or cores)
+        self._try_here = brief_tasks and execution.jobs is None and execution.client is None
         self._stack = ExitStack()
         self._stages = 0
 
@@ -90,11 +106,24 @@ class Workers(Generic[Shared]):
             done += 1
             yield answer
         total = len(tasks) if isinstance(tasks, Sized) else total
+        rest = islice(tasks, done, None)
+        here = self._while_brief(function, rest, total - done) if self._try_here and total else ()
         with tqdm(desc=label, total=total, initial=done, **_BAR) as bar:
-            for answers in self._batches(function, islice(tasks, done, None)):
+            for answers in chain(here, self._batches(function, rest)):
                 self._saved.add(stage, answers)
                 bar.update(len(answers))
                 yield from answers
+
+    def _while_brief(
+        self, function: Callable[[Shared, Task], Answer], tasks: Iterator[Task], count: int
+    ) -> Iterator[list[Answer]]:
+        for finished, task in enumerate(tasks, 1):
+            answers, seconds = engines.run_on_one_thread(
+                _TimedBatch(function, [task]), self._shared
+            )
+            yield answers
+            if seconds * (count - finished) > _SECONDS_WORTH_WORKERS:
+                return
 
     def _batches(
         self, function: Callable[[Shared, Task], Answer], tasks: Iterator[Task]
@@ -114,14 +143,13 @@ class Workers(Generic[Shared]):
 
     @cached_property
     def _engine(self) -> engines.Engine:
-        jobs = self._execution.jobs or joblib.cpu_count()
         if self._execution.client is not None:
             from pyclassifiability.resampling.cluster import dask_cluster
 
             return self._stack.enter_context(dask_cluster(self._shared, self._execution.client))
-        if jobs == 1:
+        if self._jobs == 1:
             return self._stack.enter_context(engines.this_process(self._shared))
-        return self._stack.enter_context(engines.local_pool(self._shared, jobs))
+        return self._stack.enter_context(engines.local_pool(self._shared, self._jobs))
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,10 @@ def add(shared, task):
     return shared["offset"] + task
 
 
+def process_id(shared, task):
+    return os.getpid()
+
+
 def add_or_die(shared, task):
     """Kill this worker at task 30, if the fuse file is still there."""
     if task == 30 and shared["fuse"].exists():

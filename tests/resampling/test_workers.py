@@ -1,10 +1,13 @@
 import itertools
+import math
+import os
 
+import joblib
 import pytest
 
 from pyclassifiability.errors import InputError, WorkerError
 from pyclassifiability.resampling.workers import Execution, Workers
-from tests.resampling.tasks import add, add_or_die
+from tests.resampling.tasks import add, add_or_die, process_id
 
 
 @pytest.fixture
@@ -22,6 +25,26 @@ def test_tasks_are_drawn_as_they_are_needed(shared):
     with Workers(shared, Execution(jobs=1), None) as workers:
         answers = workers.map(add, itertools.count(), "endless")
         assert list(itertools.islice(answers, 3)) == [100, 101, 102]
+
+
+@pytest.mark.skipif(joblib.cpu_count() == 1, reason="needs two cores")
+@pytest.mark.parametrize(
+    ("jobs", "hints", "worth_workers", "here"),
+    [
+        (None, {"brief_tasks": True}, math.inf, 4),
+        (None, {"brief_tasks": True}, 0, 1),
+        (None, {"most_tasks": 1}, 0, 4),
+        (None, {}, math.inf, 0),
+        (2, {"brief_tasks": True, "most_tasks": 1}, math.inf, 0),
+    ],
+)
+def test_workers_start_if_asked_for_or_useful(monkeypatch, jobs, hints, worth_workers, here):
+    monkeypatch.setattr(
+        "pyclassifiability.resampling.workers._SECONDS_WORTH_WORKERS", worth_workers
+    )
+    with Workers(None, Execution(jobs), None, **hints) as workers:
+        ours = [found == os.getpid() for found in workers.map(process_id, range(4), "processes")]
+    assert ours == [True] * here + [False] * (4 - here)
 
 
 def test_a_dead_worker_is_an_error_and_the_run_resumes(shared, tmp_path):

@@ -31,6 +31,9 @@ from pyclassifiability.models.risk.nomogram import nomogram_scales
 from pyclassifiability.resampling.workers import Execution, Workers
 from r_bridge.session import versions
 
+# Up to these sizes, one repeat takes a fraction of a second.
+_FEW_PATIENTS, _FEW_VALUES = 500, 1_000_000
+
 
 def added_value(
     cohort: Cohort,
@@ -117,7 +120,10 @@ def added_value(
     everyone = predicted(study, final.model, np.arange(len(cohort)))
     apparent = score([everyone], study.outcome, np.ones((len(cohort), 1)), plan.grid)
     totals = Totals(apparent, options.validation, len(cohort.genes))
-    with Workers(plan, execution, options) as workers:
+    brief = len(cohort) <= _FEW_PATIENTS and len(cohort) * len(cohort.genes) <= _FEW_VALUES
+    with Workers(
+        plan, execution, options, most_tasks=options.repeats, brief_tasks=brief
+    ) as workers:
         for repeat in workers.map(run_repeat, range(1, options.repeats + 1), "resamples"):
             totals.add(repeat)
     return _result(cohort, plan, final, risks(everyone), totals)
