@@ -15,7 +15,7 @@ from pyclassifiability.models import settings as switches
 from pyclassifiability.models.averaged.model import Averaged
 from pyclassifiability.models.catalogue import MODELS
 from pyclassifiability.models.combined import MultiStep
-from pyclassifiability.models.frames import FrameLayout, two_classes
+from pyclassifiability.models.frames import FrameLayout, as_frame, two_classes
 from pyclassifiability.models.patients import Patients, Prediction
 from pyclassifiability.models.training import Study
 
@@ -56,13 +56,13 @@ class _Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: pd.DataFrame, y: Any) -> Self:
         """Fit to patients in rows. Genes must be on a log scale, and nothing may be missing."""
-        X = pd.DataFrame(X)
+        X = as_frame(X)
         names = {switch.name for switch in fields(switches.Settings)} & vars(self).keys()
         settings = switches.Settings(**{name: getattr(self, name) for name in names})
         self.classes_, self.poor_index_, poor = two_classes(y, self.poor, len(X))
         self.layout_ = FrameLayout.learn(X, self.variables, self.genes, self._model)
         patients = self.layout_.training_patients(X, check_scale=self.scale != "log")
-        samples = [str(sample) for sample in X.index]
+        samples = [str(sample) for sample in X.index.tolist()]
         study = Study(samples, self.layout_.variables, patients, poor, settings, self.seed)
         self.model_ = MODELS[self._model](study.whole())
         self._describe(patients)
@@ -81,7 +81,7 @@ class _Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _predict(self, X: pd.DataFrame) -> Prediction:
         check_is_fitted(self)
-        return self.model_.predict(self.layout_.patients(pd.DataFrame(X)))
+        return self.model_.predict(self.layout_.patients(as_frame(X)))
 
     def _describe(self, patients: Patients) -> None:
         """Set the fitted attributes that are particular to a model."""

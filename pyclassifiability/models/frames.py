@@ -29,6 +29,10 @@ def features_and_outcome(cohort: Cohort) -> tuple[pd.DataFrame, "pd.Series[int]"
     return pd.concat([cohort.clinical, genes], axis=1), poor
 
 
+def as_frame(X: Any) -> pd.DataFrame:
+    return X if isinstance(X, pd.DataFrame) else pd.DataFrame(X)
+
+
 def two_classes(y: Any, poor: object, patients: int) -> tuple[Any, int, Bools]:
     """The sorted labels, the poor one's position among them, and who has it."""
     labels = np.asarray(y).ravel()
@@ -63,7 +67,7 @@ class FrameLayout:
         if model == "clinical":
             gene_names = X.columns[:0]
         else:
-            gene_names = X.columns.drop(variables) if genes is None else pd.Index(list(genes))
+            gene_names = _other_columns(X, variables) if genes is None else pd.Index(list(genes))
             if gene_names.empty:
                 raise InputError("X has no gene columns beside the clinical variables.")
         names = [] if model == "expression" else variables
@@ -114,6 +118,10 @@ def _require(X: pd.DataFrame, names: Iterable[Hashable]) -> None:
         raise InputError(f"X repeats the columns {listed(columns[columns.duplicated()])}.")
     if absent := [name for name in names if name not in columns]:
         raise InputError(f"X lacks the columns {listed(absent)}.")
+
+
+def _other_columns(X: pd.DataFrame, names: Iterable[Hashable]) -> pd.Index:
+    return X.columns.delete([cast(int, X.columns.get_loc(name)) for name in names])
 
 
 def _gene_columns(X: pd.DataFrame, genes: pd.Index) -> pd.DataFrame:
