@@ -5,7 +5,8 @@ python -m benchmarks.main_job
 
 import tempfile
 
-from benchmarks.timing import machine, plain_seconds_per_fold, time_call, time_command
+from benchmarks.plain import seconds_per_fold
+from benchmarks.timing import machine, time_call, time_command
 from pyclassifiability import demo_cohort
 from pyclassifiability.analyses.compare.cross_validation import cross_validate
 from pyclassifiability.analyses.study import study_of
@@ -19,7 +20,7 @@ if __name__ == "__main__":
     study, folds = study_of(cohort, Settings(), seed=1), leave_two_out(len(cohort), 100, seed=1)
     total, distinct = len(list(folds)), len(folds.distinct)
 
-    plain = plain_seconds_per_fold(study, cohort.genes, folds, PAPER_MODELS, count=24)
+    plain = seconds_per_fold(study, folds, PAPER_MODELS, count=24)
     print(
         f"Plain R: {plain * 1000:.0f} ms a fold; {plain * total:.0f} s for {total} (extrapolated)"
     )

@@ -9,6 +9,8 @@ time, on one core, inside R's own fitting functions: the floor.
 import sys
 import tempfile
 import warnings
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,22 +18,43 @@ import pandas as pd
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 import pyclassifiability as pc
-from benchmarks import timing
-from benchmarks.added_value_speed import fit_count, plain_fit, time_ours
+from benchmarks import plain
+from benchmarks.added_value_speed import fit_count, plain_fit
 from benchmarks.cohorts import OUTCOMES, flags, tables, write
-from benchmarks.timing import time_call, time_command
+from benchmarks.timing import machine, time_command, time_typical_call
 from pyclassifiability.analyses.compare.design import choose_folds
 from pyclassifiability.analyses.study import study_of
 from pyclassifiability.models.settings import PAPER_MODELS, Settings
+from pyclassifiability.resampling.folds import stratified
 
-# Patients, genes and variables; then repeats of compare and of added-value.
+
+@dataclass(frozen=True)
+class Size:
+    """Patients, genes and variables; and how long a run of each kind is."""
+
+    shape: tuple[int, int, int]
+    compare_repeats: int
+    permutations: int
+    added_value_repeats: int
+    plain_folds: int
+
+
 SIZES = {
-    "base": ((50, 2000, 5), 100, 10),
-    "500-patients": ((500, 2000, 5), 10, 5),
-    "5000-patients": ((5000, 2000, 5), 1, 1),
-    "55000-genes": ((50, 55_000, 5), 100, 10),
+    "base": Size((50, 2000, 5), 100, 20, 10, plain_folds=25),
+    "55000-genes": Size((50, 55_000, 5), 100, 20, 10, plain_folds=5),
+    "30-variables": Size((50, 2000, 30), 1, 1, 10, plain_folds=25),
+    "500-patients": Size((500, 2000, 5), 10, 9, 5, plain_folds=1),
+    "5000-patients": Size((5000, 2000, 5), 1, 1, 1, plain_folds=1),
     # Fifty patients are too few to fit a risk model of 30 variables.
-    "30-variables": ((500, 2000, 30), 1, 2),
+    "30-variables-500-patients": Size((500, 2000, 30), 1, 1, 2, plain_folds=1),
+}
+ESTIMATORS = {
+    "expression": pc.ExpressionClassifier,
+    "clinical": pc.ClinicalClassifier,
+    "prevalidation": pc.PrevalidationClassifier,
+    "forest": pc.ForestClassifier,
+    "multistep": pc.MultiStepClassifier,
+    "averaged": pc.AveragedClassifier,
 }
 HORIZON = 3
 
@@ -39,11 +62,20 @@ HORIZON = 3
 class Case:
     """One size's cohort, as frames and as files."""
 
-    def __init__(self, folder, shape):
-        self.folder = folder
-        *self.frames, self.variables = tables(*shape)
+    def __init__(self, folder, size):
+        self.folder, self.size = folder, size
+        *self.frames, self.variables = tables(*size.shape)
         self.files = write(folder / "training", *self.frames)
-        self.new_files = write(folder / "new", *tables(*shape, seed=1)[:2])
+        self.new_files = write(folder / "new", *tables(*size.shape, seed=1)[:2])
+        self.study = study_of(self.cohort("two classes"), Settings(), seed=1)
+        self.folds = choose_folds(self.study, given=None, scheme=None, k=None, repeats=1)
+        count = {"clinical": 25}
+        self.plain_fold = {
+            name: plain.seconds_per_fold(
+                self.study, self.folds, [name], count.get(name, size.plain_folds)
+            )
+            for name in PAPER_MODELS
+        }
 
     def cohort(self, outcome):
         return pc.Cohort(*self.frames, variables=self.variables, **OUTCOMES[outcome])
@@ -52,100 +84,120 @@ class Case:
         return flags({"variables": self.variables, **OUTCOMES[outcome], **options})
 
 
-def plain_fold(study, cohort, folds, models):
-    if len(cohort) <= 500:
-        count = 3 if len(cohort) < 100 else 1
-        return timing.plain_seconds_per_fold(study, cohort.genes, folds, models, count)
-    # The inner leave-one-out of the whole training set alone, so an underestimate.
-    training = folds.assignment[0] != 1
-    step = timing.plain_seconds_per_inner_fit(cohort.expression[training], study.poor[training])
-    return step * training.sum()
-
-
-def compare_rows(case, repeats):
-    cohort = case.cohort("two classes")
-    study = study_of(cohort, Settings(), seed=1)
-    folds = choose_folds(study, given=None, scheme=None, k=None, repeats=repeats)
-    fits = len(list(folds))
-    options = {"models": list(PAPER_MODELS), "repeats": repeats}
-    call = time_call(lambda: pc.compare(cohort, jobs=1, **options))
-    arguments = case.flags("two classes", out=case.folder / "compare", jobs=2, **options)
-    command = time_command("compare", *case.files, *arguments)
-    yield row("compare", fits, plain_fold(study, cohort, folds, PAPER_MODELS), call, command)
-
-    (X, y), split = pc.features_and_outcome(cohort), PredefinedSplit(folds.assignment[0])
-    estimator = pc.MultiStepClassifier(variables=case.variables)
-    call = time_call(lambda: cross_val_predict(estimator, X, y, cv=split))
-    plain = plain_fold(study, cohort, folds, ["multistep"])
-    yield row("multi-step estimator", split.get_n_splits(), plain, call)
-
-
-def added_value_rows(case, repeats):
-    for outcome in ("survival", "competing"):
-        call = time_ours(case.cohort(outcome), HORIZON, repeats=repeats)
-        out, (expression, clinical) = case.folder / outcome, case.files
-        options = {"horizon": HORIZON, "repeats": repeats, "jobs": 2, "out": out}
-        arguments = case.flags(outcome, expression=expression, **options)
-        command = time_command("added-value", clinical, *arguments)
-        plain = plain_fit(call.result, most_genes=100).seconds
-        yield row(f"added-value, {outcome}", fit_count(call.result), plain, call, command)
-
-
-def row(feature, fits, plain_fit_seconds, call, command=None):
-    plain, command_seconds = fits * plain_fit_seconds, command.seconds if command else np.nan
+def row(feature, fits, plain_seconds, call, command=None):
+    command_seconds = command.seconds if command else np.nan
     return {
         "feature": feature,
         "fits": fits,
-        "plain R s": plain,
+        "plain R s": plain_seconds,
         "function s": call.seconds,
-        "function x": plain / call.seconds,
+        "function x": plain_seconds / call.seconds,
         "floor s": call.in_r,
         "in R %": 100 * call.in_r / call.seconds,
         "command s": command_seconds,
-        "command x": plain / command_seconds,
+        "command x": plain_seconds / command_seconds,
     }
 
 
-def other_features(case):
-    """Seconds for the function, files read included, and for the command."""
-    model, (expression, clinical) = case.folder / "model.json", case.new_files
+def compare_rows(case):
+    cohort, size, folds = case.cohort("two classes"), case.size, len(case.folds.distinct)
+    each = plain.seconds_per_fold(case.study, case.folds, PAPER_MODELS, size.plain_folds)
+    for feature, repeats, permutations in (
+        ("compare", size.compare_repeats, 0),
+        ("permutations", 1, size.permutations),
+    ):
+        options = {"models": list(PAPER_MODELS), "repeats": repeats, "permutations": permutations}
+        call = time_typical_call(partial(pc.compare, cohort, jobs=1, **options))
+        arguments = case.flags("two classes", out=case.folder / feature, **options)
+        command = time_command("compare", *case.files, *arguments)
+        fits = folds * repeats * (1 + permutations)
+        yield row(feature, fits, fits * each, call, command)
+
+
+def estimator_rows(case):
+    X, y = pc.features_and_outcome(case.cohort("two classes"))
+    split = PredefinedSplit(case.folds.assignment[0])
+    for name, estimator in ESTIMATORS.items():
+        model, fits = estimator(variables=case.variables), split.get_n_splits()
+        call = time_typical_call(partial(cross_val_predict, model, X, y, cv=split))
+        yield row(f"estimator, {name}", fits, fits * case.plain_fold.get(name, np.nan), call)
+
+
+def added_value_rows(case):
+    expression, clinical = case.files
+    for outcome in OUTCOMES:
+        options = {"repeats": case.size.added_value_repeats}
+        options |= {} if outcome == "two classes" else {"horizon": HORIZON}
+        try:
+            call = time_typical_call(
+                partial(pc.added_value, case.cohort(outcome), jobs=1, **options)
+            )
+        except pc.InputError as error:
+            print(f"added-value, {outcome}: {error}")
+            continue
+        options |= {"expression": expression, "out": case.folder / outcome}
+        command = time_command("added-value", clinical, *case.flags(outcome, **options))
+        if outcome == "two classes":
+            # The pre-validated gene score alone, without the regressions on it.
+            folds = stratified(case.study.poor, 5, repeats=1, seed=1)
+            each = plain.seconds_per_fold(case.study, folds, ["expression"], case.size.plain_folds)
+        else:
+            each = plain_fit(call.result, most_genes=100).seconds
+        fits = fit_count(call.result)
+        yield row(f"added-value, {outcome}", fits, fits * each, call, command)
+
+
+def single_step_rows(case):
+    """What is done once. Functions and plain R read the files too; only `fit` adds a fit to R's."""
+    folder, (expression, clinical) = case.folder, case.new_files
+    model, compared = folder / "model.json", folder / "compare"
     options, new = case.flags("two classes"), [clinical, "--expression", expression]
+    reading = plain.seconds_to_read(case.files)
 
     def read():
         return pc.read_cohort(*case.files, variables=case.variables, outcome="poor")
 
     features = {
-        "describe": (read, [case.files[1], "--expression", case.files[0], *options]),
-        "fit": (lambda: pc.fit(read()).save(model), [*case.files, *options, "--out", model]),
+        "describe": (reading, read, [case.files[1], "--expression", case.files[0], *options]),
+        "fit": (
+            reading + case.plain_fold["multistep"],
+            lambda: pc.fit(read()).save(model),
+            [*case.files, *options, "--out", model],
+        ),
         "predict": (
+            reading,
             lambda: pc.load_model(model).predict(clinical, expression),
-            [model, *new, "--out", case.folder / "predictions.csv"],
+            [model, *new, "--out", folder / "predictions.csv"],
         ),
         "validate": (
+            reading,
             lambda: pc.validate(pc.load_model(model), clinical, expression),
-            [model, *new, "--out", case.folder / "validate"],
+            [model, *new, "--out", folder / "validate"],
         ),
         "export": (
-            lambda: pc.export(case.folder / "compare", case.folder / "export"),
-            [case.folder / "compare", "--out", case.folder / "export"],
+            np.nan,
+            lambda: pc.export(compared, folder / "export"),
+            [compared, "--out", folder / "export"],
         ),
     }
-    return {
-        name: f"{time_call(call).seconds:.2f} / {time_command(name, *arguments).seconds:.1f}"
-        for name, (call, arguments) in features.items()
-    }
+    # verify runs the plain script, whose one fold of 5,000 patients takes over twenty minutes.
+    if case.size.shape[0] <= 500:
+        features["verify"] = (
+            np.nan,
+            partial(pc.verify, compared, folds=1),
+            [compared, "--sample", 1],
+        )
+    for name, (plain_seconds, call, arguments) in features.items():
+        yield row(name, 1, plain_seconds, time_typical_call(call), time_command(name, *arguments))
 
 
 if __name__ == "__main__":
-    print(timing.machine())
+    print(machine())
     warnings.simplefilter("ignore", pc.DataWarning)
-    for size in sys.argv[1:] or SIZES:
-        shape, compare_repeats, added_value_repeats = SIZES[size]
-        with tempfile.TemporaryDirectory() as name:
-            case = Case(Path(name), shape)
-            rows = [
-                *compare_rows(case, compare_repeats),
-                *added_value_rows(case, added_value_repeats),
-            ]
-            print(f"\n{size} {shape}\n{pd.DataFrame(rows).round(1).to_string(index=False)}")
-            print("function / command, s:", other_features(case), flush=True)
+    for name in sys.argv[1:] or SIZES:
+        print(f"\n{name} {SIZES[name].shape}")
+        with tempfile.TemporaryDirectory() as folder:
+            case = Case(Path(folder), SIZES[name])
+            kinds = compare_rows, estimator_rows, added_value_rows, single_step_rows
+            table = pd.DataFrame([found for rows in kinds for found in rows(case)])
+            print(table.round(2).to_string(index=False), flush=True)

@@ -1,4 +1,4 @@
-"""Timing commands, and the plain R script."""
+"""Timing calls and whole commands."""
 
 import platform
 import subprocess
@@ -12,8 +12,6 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from pyclassifiability.analyses.verify.plain_script import SCRIPT, run_script
-from r_bridge.installation import rscript
 from r_bridge.session import fitting_seconds, versions
 
 COMMAND = str(Path(sys.executable).with_name("pyclassifiability"))
@@ -34,6 +32,14 @@ def time_call(function):
     return Timed(time.perf_counter() - start, in_r=fitting_seconds() - in_r, result=result)
 
 
+def time_typical_call(function):
+    """A call of under two seconds is made five times, and the median one is taken."""
+    runs = [time_call(function)]
+    if runs[0].seconds < 2:
+        runs += [time_call(function) for _ in range(4)]
+    return sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]
+
+
 def time_command(*arguments, status=0, poll=0.25):
     """A whole command, with the peak memory of all its processes; shared pages count once.
 
@@ -52,22 +58,6 @@ def time_command(*arguments, status=0, poll=0.25):
         output.seek(0)
         assert process.returncode == status, output.read()
     return Timed(time.perf_counter() - start, megabytes=peak / 1e6)
-
-
-def plain_seconds_per_fold(study, genes, folds, models, count):
-    """The median of the first ``count`` folds, without starting R or reading files."""
-    first = folds.only([(repeat, fold) for repeat, fold, _ in folds][:count])
-    stages = run_script(study, genes, first, models).stages
-    return float(np.median([stage["seconds"][0] for stage in stages.values()]))
-
-
-def plain_seconds_per_inner_fit(expression, poor):
-    """One step of the plain script's inner leave-one-out, for sizes where a fold takes an hour."""
-    with tempfile.TemporaryDirectory() as folder:
-        np.concatenate([poor, expression.ravel()]).tofile(Path(folder) / "values")
-        driver = Path(__file__).with_name("plain_inner_fit.R")
-        command = [rscript(), driver, SCRIPT, *map(str, expression.shape)]
-        return float(subprocess.run(command, cwd=folder, check=True, capture_output=True).stdout)
 
 
 def machine():

@@ -6,6 +6,7 @@ import pytest
 from pyclassifiability import measures
 from pyclassifiability.errors import InputError
 from pyclassifiability.measures.concordance import Pairs
+from pyclassifiability.measures.resampled import Mean, Median, Replicates
 from pyclassifiability.measures.roc import Ranking
 from pyclassifiability.measures.sample import Sample
 
@@ -24,6 +25,24 @@ def test_censoring_weights():
     old = [0.5] * 5
     assert measures.nri(EVENT, old, risk, **AT).value == pytest.approx(1.5 / 3.5 + 1)
     assert measures.idi(EVENT, old, risk, **AT).value == pytest.approx(0.15 / 3.5 + 0.1)
+
+
+@pytest.mark.parametrize(("kind", "first"), [(Mean, 4), (Median, 2)])
+def test_averages_over_repeats_pass_over_what_is_undefined(kind, first):
+    average = kind()
+    for values in [1, np.nan, np.nan], [2, 5, np.nan], [9, np.nan, np.nan]:
+        average.add(np.array(values))
+    np.testing.assert_equal(average.value(), [first, 5, np.nan])
+    assert average.count.tolist() == [3, 1, 0]
+
+
+def test_the_error_of_repeats_adds_their_instability_to_the_patients_variance():
+    replicates = Replicates()
+    replicates.add(np.array([7.0, 0, 4]))
+    assert replicates.error(scored=1, each_fit_scores=1) == pytest.approx((2 * 8) ** 0.5)
+    replicates.add(np.array([7.0, 0, 2]))
+    # The mean repeat varies by 4.5 and a single one by 5, so instability is 2 * 0.5.
+    assert replicates.error(scored=1, each_fit_scores=0.5) == pytest.approx((4.5 + 2) ** 0.5)
 
 
 def test_integrated_auc_weighs_times_by_incidence():

@@ -4,7 +4,7 @@ import pytest
 
 from pyclassifiability import InputError
 from pyclassifiability.resampling.fold_tables import folds_from_table, folds_to_table
-from pyclassifiability.resampling.folds import leave_two_out, stratified
+from pyclassifiability.resampling.folds import Folds, leave_two_out, stratified
 
 SAMPLES = ["007", "07", "a", "b", "c"]
 
@@ -26,6 +26,17 @@ def test_stratified_folds_share_each_class_evenly():
     assert {int(poor[rows].sum()) for _, _, rows in folds} == {2, 3}
     assert {len(rows) for _, _, rows in folds} == {10, 11}
     assert folds.fewest_in_training(poor) == 24
+
+
+def test_distinct_folds_are_sorted_by_row_number_and_know_their_repeats():
+    assignment = np.zeros((3, 300), dtype=np.int64)
+    assignment[[0, 0, 1, 2], [256, 3, 1, 256]] = 1, 2, 1, 5
+    distinct = Folds(assignment, [1, 2, 3], "given folds").distinct
+    assert [(rows.tolist(), repeats) for rows, repeats in distinct] == [
+        ([1], [1]),
+        ([3], [0]),
+        ([256], [0, 2]),
+    ]
 
 
 def test_a_table_keeps_its_own_numbers():
