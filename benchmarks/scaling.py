@@ -8,21 +8,31 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.cohorts import flags, tables, write
+from benchmarks.cohorts import OUTCOMES, flags, tables, write
 from benchmarks.timing import machine, time_call, time_command
 from pyclassifiability.models.dlda import DldaTraining
 from pyclassifiability.models.ranking import GeneRanking
 
+SHAPES = (50, 2000), (500, 2000), (5000, 2000), (500, 55_000), (5000, 20_000)
 
-def compare(folder, patients, genes, poll=0.25, **options):
-    expression, clinical, variables = tables(patients, genes, 5)
-    options = {
-        "variables": variables,
-        "outcome": "poor",
-        "out": folder / "out",
-        "jobs": 2,
-    } | options
-    return time_command("compare", *write(folder, expression, clinical), *flags(options), poll=poll)
+
+class Commands:
+    """Both analyses of one cohort, on two workers unless told otherwise."""
+
+    def __init__(self, folder, patients, genes):
+        expression, clinical, variables = tables(patients, genes, 5)
+        self.files, self.folder = write(folder, expression, clinical), folder
+        self.options = {"variables": variables, "jobs": 2}
+
+    def compare(self, poll=0.1, **options):
+        options |= {"out": self.folder / "compare", **OUTCOMES["two classes"]}
+        return time_command("compare", *self.files, *flags(self.options | options), poll=poll)
+
+    def added_value(self, **options):
+        expression, clinical = self.files
+        options |= {"out": self.folder / "added-value", **OUTCOMES["survival"]}
+        options |= {"expression": expression, "horizon": 3}
+        return time_command("added-value", clinical, *flags(self.options | options), poll=0.1)
 
 
 def inner_leave_one_out(patients):
@@ -44,22 +54,30 @@ def main(folder):
         f"Inner leave-one-out, 500 and 5,000 patients: {small * 1000:.1f} and {large * 1000:.0f} ms"
     )
 
-    one, two = (compare(folder, 50, 2000, poll=3, permutations=60, jobs=jobs) for jobs in (1, 2))
+    commands = Commands(folder, 50, 2000)
+    one, two = (commands.compare(poll=3, permutations=60, jobs=jobs) for jobs in (1, 2))
     print(
         f"100 repeats and 60 permutations: {one.seconds:.0f} s on one worker and "
         f"{two.seconds:.0f} s on two, {one.seconds / two.seconds:.2f}x"
     )
-    brief = compare(folder, 50, 2000, repeats=25, permutations=5)
-    print(
-        f"Peak memory on two workers: {brief.megabytes:.0f} MB with 25 repeats and 5 permutations, "
-        f"{two.megabytes:.0f} MB with 100 and 60"
-    )
-    for patients, genes in ((500, 2000), (5000, 2000), (500, 55_000), (5000, 20_000)):
-        run = compare(folder, patients, genes, repeats=1)
-        print(
-            f"{patients:,} x {genes:,}: matrix {patients * genes * 8 / 1e6:.0f} MB, "
-            f"peak {run.megabytes:.0f} MB on two workers"
-        )
+
+    print("Peak memory on two workers, in MB")
+    for command, option, counts, others in (
+        (commands.compare, "repeats", (100, 1000, 10_000), {}),
+        (commands.compare, "permutations", (10, 100), {"repeats": 3}),
+        (commands.added_value, "repeats", (20, 200, 2000), {"validation": "bootstrap"}),
+    ):
+        peaks = {n: round(command(**{option: n}, **others).megabytes) for n in counts}
+        print(f"{command.__name__}, by {option}: {peaks}", flush=True)
+    for patients, genes in SHAPES:
+        commands, matrix = Commands(folder, patients, genes), patients * genes * 8 / 1e6
+        for command in commands.compare, commands.added_value:
+            peak = command(repeats=4).megabytes
+            print(
+                f"{command.__name__}, {patients:,} x {genes:,}: {peak:.0f}, or 4 x the matrix "
+                f"of {matrix:.0f} and {(peak - 4 * matrix) / 2:.0f} for each worker",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":
