@@ -9,6 +9,7 @@ guarded_call <- function(.name, .seed, ...) {
     restore_random_state()
   })
   if (!is.null(.seed)) set.seed(.seed, "Mersenne-Twister", "Inversion", "Rejection")
+  collect_now_and_then()
 
   warnings <- character()
   collect <- function(condition) {
@@ -59,6 +60,13 @@ versions <- function() {
     list(R = as.character(getRversion())),
     sapply(installed, function(name) as.character(utils::packageVersion(name)), simplify = FALSE)
   )
+}
+
+# Small fits would slowly fill R's heap, over 100 MB of it once survival is loaded, with garbage.
+calls_made <- 0
+collect_now_and_then <- function() {
+  calls_made <<- calls_made + 1
+  if (calls_made %% 100 == 0) gc(FALSE, full = FALSE)
 }
 
 collect_garbage <- function() {
