@@ -37,9 +37,9 @@ def describe_variables(table: Table, names: Iterable[str]) -> tuple[Variable, ..
 def describe_column(typed: pd.Series) -> Variable:
     """The variable that a result of `typed_column` is."""
     name = str(typed.name)
-    return (
-        _factor(name, typed.dropna().unique(), len(typed)) if is_factor(typed) else Variable(name)
-    )
+    if not is_factor(typed):
+        return Variable(name)
+    return _factor(name, typed.dropna().unique(), len(typed))
 
 
 def _factor(name: str, spellings: Iterable[str], patients: int) -> Variable:

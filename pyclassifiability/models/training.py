@@ -26,6 +26,7 @@ _FEWEST_PER_CLASS_IN_GROUP = 3
 # Easy and hard groups recur from fold to fold in a small cohort, and hardly ever in a large one.
 # Remembering training sets up to this many patients in all takes at most about 20 MB.
 _REMEMBERED_PATIENTS = 25_000
+_SETS_IN_A_FOLD = 4
 
 
 class Study:
@@ -46,9 +47,8 @@ class Study:
         self.is_factor = [variable.levels is not None for variable in variables]
         moderated = settings.ranking == "moderated-t"
         self.ranking = GeneRanking(patients.expression, settings.n_genes, moderated)
-        self._remembered = lru_cache(_REMEMBERED_PATIENTS // max(len(poor), 50) + 4)(
-            self._training_set
-        )
+        remembered = _REMEMBERED_PATIENTS // max(len(poor), 50) + _SETS_IN_A_FOLD
+        self._remembered = lru_cache(remembered)(self._training_set)
         self._last_shuffled: tuple[int, Study, Ints] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:

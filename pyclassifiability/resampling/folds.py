@@ -9,6 +9,7 @@ import numpy as np
 from pyclassifiability.arrays import Bools, Ints
 from pyclassifiability.models.inner_resampling import deal
 
+# Row numbers as big-endian bytes sort as the numbers do, in a tenth of a tuple's memory.
 _SORTS_AS_BYTES = ">i4"
 
 

@@ -82,6 +82,15 @@ def test_the_user_names_the_poor_label():
     np.testing.assert_array_equal(named.predict_proba(X), plain.predict_proba(X)[:, ::-1])
 
 
+def test_a_plain_array_is_all_genes():
+    genes = X.drop(columns=VARIABLES)
+    named, unnamed = (
+        pc.ExpressionClassifier().fit(each, Y).predict_proba(each)
+        for each in (genes, genes.to_numpy())
+    )
+    np.testing.assert_array_equal(unnamed, named)
+
+
 def test_routing_needs_no_genes():
     model = clone(ESTIMATORS["multistep"]).fit(X, Y)
     assert model.rule_.startswith(f"hard when {model.router_}")

@@ -158,7 +158,7 @@ def _at_the_horizon(sample: Sample, own: _Predictions, settings: RiskModel) -> d
 def _over_pairs(
     sample: Sample, predictions: _ByModel, settings: RiskModel, known: Scores
 ) -> Scores:
-    """The measures that visit every pair, which all weightings had better share."""
+    """The measures that visit every pair. They take all weightings at once, to visit it once."""
     scores: Scores = {}
     for name, own in predictions.items():
         if settings.outcome == "competing risks":

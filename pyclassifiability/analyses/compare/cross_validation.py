@@ -43,10 +43,10 @@ class HeldOut:
             gene_counts=Counter(),
         )
         for (rows, repeats), fit in zip(folds.distinct, fits, strict=True):
-            down = np.array(repeats)[:, None]
-            held_out.poor[:, down, rows] = fit.poor[:, None]
-            held_out.probability[:, down, rows] = fit.probability[:, None]
-            held_out.router[down, rows], held_out.hard[down, rows] = fit.router, fit.hard
+            at = np.array(repeats)[:, None]
+            held_out.poor[:, at, rows] = fit.poor[:, None]
+            held_out.probability[:, at, rows] = fit.probability[:, None]
+            held_out.router[at, rows], held_out.hard[at, rows] = fit.router, fit.hard
             held_out.router_counts[fit.router] += len(repeats)
             held_out.problem_counts.update(dict.fromkeys(fit.problems, len(repeats)))
             held_out.gene_counts.update(dict.fromkeys(fit.genes.tolist(), len(repeats)))
