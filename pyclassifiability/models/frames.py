@@ -11,6 +11,7 @@ from pyclassifiability.arrays import Bools, Floats
 from pyclassifiability.cohort.cohort import Cohort
 from pyclassifiability.cohort.encoding import describe_variables, encode
 from pyclassifiability.cohort.expression import refuse_unlogged
+from pyclassifiability.cohort.ids import repeats
 from pyclassifiability.cohort.outcomes import TwoClasses
 from pyclassifiability.cohort.table import Table
 from pyclassifiability.cohort.variables import Variable
@@ -60,14 +61,16 @@ class FrameLayout:
     def learn(
         cls, X: pd.DataFrame, variables: Sequence[str], genes: Sequence[Hashable] | None, model: str
     ) -> "FrameLayout":
-        variables = [variables] if isinstance(variables, str) else list(dict.fromkeys(variables))
+        variables = [variables] if isinstance(variables, str) else list(variables)
+        if twice := repeats(variables):
+            raise InputError(f"variables names {listed(twice)} twice. Name each once.")
         _require(X, variables)
         if model != "expression" and not variables:
             raise InputError("Name the clinical columns of X with variables=[...].")
         if model == "clinical":
             gene_names = X.columns[:0]
         else:
-            gene_names = _other_columns(X, variables) if genes is None else pd.Index(list(genes))
+            gene_names = X.columns.drop(variables) if genes is None else pd.Index(list(genes))
             if gene_names.empty:
                 raise InputError("X has no gene columns beside the clinical variables.")
         names = [] if model == "expression" else variables
@@ -118,10 +121,6 @@ def _require(X: pd.DataFrame, names: Iterable[Hashable]) -> None:
         raise InputError(f"X repeats the columns {listed(columns[columns.duplicated()])}.")
     if absent := [name for name in names if name not in columns]:
         raise InputError(f"X lacks the columns {listed(absent)}.")
-
-
-def _other_columns(X: pd.DataFrame, names: Iterable[Hashable]) -> pd.Index:
-    return X.columns.delete([cast(int, X.columns.get_loc(name)) for name in names])
 
 
 def _gene_columns(X: pd.DataFrame, genes: pd.Index) -> pd.DataFrame:

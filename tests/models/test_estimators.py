@@ -105,6 +105,7 @@ def test_routing_needs_no_genes():
         (X, Y, {"genes": ["absent", "g1"]}, "lacks the columns 'absent'"),
         (X.rename(columns={"g2": "g1"}), Y, {}, "repeats the columns 'g1'"),
         (X.assign(**{VARIABLES[0]: np.nan}), Y, {}, "row '01005'.*the value is missing"),
+        (X, Y, {"variables": [*VARIABLES, VARIABLES[0]]}, r"names 'size \(mm\)' twice"),
         (X, Y, {"variables": []}, "Name the clinical columns"),
         (X, Y, {"variables": VARIABLES[:1]}, "must be numbers to be genes"),
         (X, Y, {"n_genes": 0}, "n_genes must be a whole number"),
