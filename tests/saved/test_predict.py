@@ -16,7 +16,7 @@ from pyclassifiability.models.catalogue import MODELS
 from pyclassifiability.models.settings import Settings
 from tests.saved.tables import cohort_of, tables
 
-FORMAT_1 = Path(__file__).parent / "format-1"
+FORMAT_1 = Path(__file__).parents[1] / "stored/format-1/first-multistep"
 CLINICAL, EXPRESSION = tables(seed=2, patients=30)
 
 

@@ -114,7 +114,7 @@ def test_a_folder_without_results(tmp_path):
 
 
 def test_a_folder_of_format_1_still_opens(tmp_path):
-    folder = Path(__file__).with_name("format-1")
+    folder = Path(__file__).parents[1] / "stored/format-1/first-compare"
     assert pc.verify(folder).agrees
     pc.export(folder, tmp_path)
     assert (tmp_path / "results" / "summary.rds").exists()
