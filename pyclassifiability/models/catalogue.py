@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from msgspec.structs import replace
 
 from pyclassifiability.arrays import Bools, Floats
 from pyclassifiability.models.averaged.fitting import fit_averaged
@@ -19,6 +20,10 @@ from pyclassifiability.models.training import TrainingSet
 TwoClassModel = ExpressionModel | Logistic | ClinicalPlugin | Prevalidated | MultiStep | Averaged
 
 
+def _cut(training: TrainingSet) -> float:
+    return 0.5 if training.settings.cut == "half" else float(training.poor.mean())
+
+
 def _prevalidation(training: TrainingSet) -> Prevalidated:
     coding, clinical = _with_vector(training)
     settings = training.settings
@@ -28,11 +33,14 @@ def _prevalidation(training: TrainingSet) -> Prevalidated:
         vector = [column for column in coding.columns if column not in training.coding.columns]
         kept = Coding((*training.clinical_model.coding.columns, *vector))
         model = fit_logistic(kept, clinical, training.poor)
-    return Prevalidated(training.expression_model, settings.vector, model)
+    return Prevalidated(
+        training.expression_model, settings.vector, replace(model, cut=_cut(training))
+    )
 
 
 def _forest(training: TrainingSet) -> Prevalidated:
     forest = fit_forest(*_with_vector(training), training.poor, training.seed)
+    forest = replace(forest, cut=_cut(training))
     return Prevalidated(training.expression_model, training.settings.vector, forest)
 
 
@@ -51,6 +59,7 @@ def _multistep(training: TrainingSet) -> MultiStep:
         for_hard = training.clinical_model
     else:
         for_hard = group_or_all(hard, Problem.SMALL_HARD_GROUP).clinical_model
+    for_hard = replace(for_hard, cut=_cut(training))
     return MultiStep(training.router, for_easy, for_hard, (*problems, *for_hard.problems))
 
 
@@ -62,7 +71,7 @@ def _with_vector(training: TrainingSet) -> tuple[Coding, Floats]:
 
 MODELS: dict[str, Callable[[TrainingSet], TwoClassModel]] = {
     "expression": lambda training: training.expression_model,
-    "clinical": lambda training: training.clinical_model,
+    "clinical": lambda training: replace(training.clinical_model, cut=_cut(training)),
     "prevalidation": _prevalidation,
     "forest": _forest,
     "multistep": _multistep,

@@ -111,7 +111,9 @@ class PrevalidationClassifier(
 
 
 @_parameters
-class ForestClassifier(switches.VectorSwitches, switches.GeneSwitches, _Estimator):
+class ForestClassifier(
+    switches.VectorSwitches, switches.CutSwitch, switches.GeneSwitches, _Estimator
+):
     """``randomForest`` on all ``variables`` and the pre-validated gene classifier."""
 
     _model = "forest"

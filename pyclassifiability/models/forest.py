@@ -15,11 +15,12 @@ _LARGE_FOREST_BYTES = 10_000_000
 
 
 class Forest(msgspec.Struct, frozen=True, tag="forest"):
-    """Poor where over half the trees say so. With no trees, everyone gets the prevalence."""
+    """Poor where the share of votes exceeds ``cut``. With no trees, everyone gets the prevalence."""
 
     coding: Coding
     trees: bytes | None
     prevalence: float
+    cut: float = 0.5
 
     @property
     def problems(self) -> tuple[str, ...]:
@@ -32,7 +33,9 @@ class Forest(msgspec.Struct, frozen=True, tag="forest"):
             codes = self.coding.codes(patients.clinical)
             votes = r.forest_votes(self.trees, codes, self.coding.level_counts)
             _free_copies(self.trees)
-        return Prediction(votes > 0.5, votes, self.coding.meets_unseen_level(patients.clinical))
+        return Prediction(
+            votes > self.cut, votes, self.coding.meets_unseen_level(patients.clinical)
+        )
 
 
 def fit_forest(coding: Coding, clinical: Floats, poor: Bools, seed: int) -> Forest:

@@ -11,8 +11,8 @@ from pyclassifiability.models.problems import Problem
 from pyclassifiability.models.settings import ClinicalSwitches
 from r_bridge import logistic as r
 
-# A balanced group's probability is one half only up to glm's convergence.
-POOR_ABOVE = 0.5 + 1e-9
+# A model with no variable gives the prevalence only up to glm's convergence.
+BEYOND_CUT = 1e-9
 
 
 class Logistic(msgspec.Struct, frozen=True, tag="logistic"):
@@ -21,6 +21,7 @@ class Logistic(msgspec.Struct, frozen=True, tag="logistic"):
     coding: Coding
     coefficients: Floats
     problems: tuple[str, ...] = ()
+    cut: float = 0.5
 
     @classmethod
     def from_r(cls, fit: r.LogisticFit, coding: Coding) -> "Logistic":
@@ -37,7 +38,7 @@ class Logistic(msgspec.Struct, frozen=True, tag="logistic"):
     def predict(self, patients: Patients) -> Prediction:
         probability = self.probability(patients.clinical)
         unseen = self.coding.meets_unseen_level(patients.clinical)
-        return Prediction(probability > POOR_ABOVE, probability, unseen)
+        return Prediction(probability > self.cut + BEYOND_CUT, probability, unseen)
 
 
 def fit_logistic(coding: Coding, clinical: Floats, poor: Bools) -> Logistic:

@@ -88,6 +88,7 @@ class ClinicalPlugin(msgspec.Struct, frozen=True, tag="clinical-plugin"):
     coding: Coding
     classifier: Classifier
     problems: tuple[str, ...] = ()
+    cut: float = 0.5
 
     @classmethod
     def fit(
@@ -98,4 +99,5 @@ class ClinicalPlugin(msgspec.Struct, frozen=True, tag="clinical-plugin"):
     def predict(self, patients: Patients) -> Prediction:
         prediction = self.classifier.predict(self.coding.contrasts(patients.clinical))
         unseen = self.coding.meets_unseen_level(patients.clinical)
-        return Prediction(prediction.poor, prediction.probability, unseen)
+        poor = prediction.poor if self.cut == 0.5 else prediction.probability > self.cut
+        return Prediction(poor, prediction.probability, unseen)

@@ -28,7 +28,14 @@ class GeneSwitches:
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class ClinicalSwitches:
+class CutSwitch:
+    cut: Literal["prevalence", "half"] = _switch(
+        "prevalence", "the probability above which a logistic model or forest says poor"
+    )
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class ClinicalSwitches(CutSwitch):
     direction: Literal["backward", "forward", "both"] = _switch("backward", "stepwise direction")
     criterion: Literal["aic", "bic"] = _switch("aic", "stepwise criterion")
     clinical_classifier: Any = None

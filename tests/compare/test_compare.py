@@ -34,7 +34,22 @@ def test_the_tables_follow_from_the_predictions(planted):
     by_patient = rows[rows["model"] == "forest"].groupby("sample", observed=True)["wrong"].mean()
     np.testing.assert_allclose(planted.patients["forest"], by_patient)
     assert (rows["route"].notna() == (rows["model"] == "multistep")).all()
-    assert ((rows["probability"] > 0.5) == rows["prediction"]).all()
+
+
+@pytest.mark.parametrize("cut", ["prevalence", "half"])
+def test_logistic_models_and_the_forest_say_poor_above_the_cut(cut):
+    cohort = pc.simulate("additive", patients=80, genes=60)
+    X, y = pc.features_and_outcome(cohort)
+    kept = (y == 0) | (y.cumsum() <= 12)
+    clinical, genes = cohort.clinical.assign(poor=y)[kept], X[list(cohort.genes)][kept]
+    uneven = pc.Cohort(genes, clinical, **cohort.options.given())
+    models = ["clinical", "prevalidation", "forest", "multistep"]
+    rows = pc.compare(uneven, models=models, k=4, repeats=1, cut=cut, jobs=1).predictions
+    # Each training set has 9 poor patients and 33 good ones.
+    above = {"prevalence": 9 / 42, "half": 0.5}[cut]
+    rows = rows[rows["route"] != "easy"]
+    assert rows["probability"].between(9 / 42, 0.5).any()
+    assert ((rows["probability"] > above + 1e-9) == rows["prediction"]).all()
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -40,6 +40,7 @@ def test_awkward_names_one_patient_levels_and_aliases(tmp_path, monkeypatch):
         {"direction": "both", "criterion": "bic", "errors_from": "k-fold", "error_folds": 4},
         {"vector": "score", "hard_above": 0.3, "errors_from": "repeated-k-fold"},
         {"select_vector": True, "clinical_on_all": True},
+        {"cut": "half"},
         {"models": ["clinical"]},
         {"models": ["expression"]},
     ],

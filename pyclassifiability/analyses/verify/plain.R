@@ -128,12 +128,12 @@ glm_probability <- function(model, new) {
   unname(predict(model$fit, as_trained(new, model$data), type = "response"))
 }
 
-predict_glm <- function(model, new) {
+predict_glm <- function(model, new, cut) {
   probability <- glm_probability(model, new)
-  data.frame(prediction = as.numeric(probability > 0.5 + 1e-9), probability = probability)
+  data.frame(prediction = as.numeric(probability > cut + 1e-9), probability = probability)
 }
 
-forest_predictions <- function(data, y, new, seed) {
+forest_predictions <- function(data, y, new, seed, cut) {
   data <- usable(data)
   votes <- rep(mean(y), nrow(new))
   if (ncol(data) > 0) {
@@ -141,7 +141,7 @@ forest_predictions <- function(data, y, new, seed) {
     forest <- randomForest::randomForest(data, factor(y))
     votes <- unname(predict(forest, as_trained(new, data), type = "prob")[, "1"])
   }
-  data.frame(prediction = as.numeric(votes > 0.5), probability = votes)
+  data.frame(prediction = as.numeric(votes > cut), probability = votes)
 }
 
 # ---- Routing ----------------------------------------------------------------------------------
@@ -192,6 +192,7 @@ big_enough <- function(y) sum(y == 0) >= 3 && sum(y == 1) >= 3
 
 run_fold <- function(x, data, y, new_x, new_data, seed) {
   answers <- stages <- list()
+  cut <- if (settings$cut == "half") 0.5 else sum(y) / length(y)
   if (!identical(models, "clinical")) {
     genes <- fit_expression(x, y)
     answers$expression <- predict_expression(genes, new_x)
@@ -205,7 +206,7 @@ run_fold <- function(x, data, y, new_x, new_data, seed) {
   }
   if (any(c("clinical", "prevalidation", "multistep") %in% models)) {
     clinical <- fit_glm(data, y, stepwise = TRUE)
-    answers$clinical <- predict_glm(clinical, new_data)
+    answers$clinical <- predict_glm(clinical, new_data, cut)
     stages$stepwise_terms <- match(clinical$terms, names(data))
   }
   if ("prevalidation" %in% models) {
@@ -214,10 +215,10 @@ run_fold <- function(x, data, y, new_x, new_data, seed) {
     } else {
       fit_glm(with_vector[c(clinical$terms, "vector")], y)
     }
-    answers$prevalidation <- predict_glm(combined, new_with_vector)
+    answers$prevalidation <- predict_glm(combined, new_with_vector, cut)
   }
   if ("forest" %in% models) {
-    answers$forest <- forest_predictions(with_vector, y, new_with_vector, seed)
+    answers$forest <- forest_predictions(with_vector, y, new_with_vector, seed, cut)
   }
   answers <- lapply(answers, cbind, router = NA, route = NA)
   if ("multistep" %in% models) {
@@ -231,7 +232,7 @@ run_fold <- function(x, data, y, new_x, new_data, seed) {
     }
     new_hard <- is_hard(router, new_data)
     routed <- predict_expression(genes, new_x)
-    routed[new_hard, ] <- predict_glm(clinical, new_data)[new_hard, ]
+    routed[new_hard, ] <- predict_glm(clinical, new_data, cut)[new_hard, ]
     stages$router <- match(router$terms, names(data))
     stages$routes <- as.numeric(c(hard, new_hard))
     answers$multistep <- cbind(routed, router = variable_names[stages$router[1]],

@@ -49,7 +49,7 @@ class SavedRun:
         if record["analysis"] != "compare":
             raise InputError(f"{directory} holds '{record['analysis']}' results, not a comparison.")
         options = record["options"]
-        switches, models = dict(options["switches"]), tuple(options["models"])
+        switches, models = {"cut": "half", **options["switches"]}, tuple(options["models"])
         plugged: dict[str, str] = {}
         for plugin, users in _PLUGINS.items():
             if classifier := switches.pop(plugin):
