@@ -26,7 +26,6 @@ from pyclassifiability.measures.roc import Ranking
 from pyclassifiability.measures.sample import Sample
 from pyclassifiability.measures.slope import slope_of
 from pyclassifiability.models.patients import Patients
-from pyclassifiability.models.risk.follow_up import FollowUp
 
 GENES, SELECTED = 200, 20
 FRESH_PATIENTS = 10_000
@@ -71,7 +70,7 @@ def fresh_patients(outcome, marker, signal):
     patients = Patients(cohort.codes, cohort.expression)
     if marker == "column":
         patients = patients.with_variable(cohort.marker)
-    follow_up = FollowUp.of(cohort.outcome)
+    follow_up = cohort.outcome
     # Pairing each patient with 249 others is as good as pairing them with all, and far quicker.
     blocks = np.arange(FRESH_PATIENTS) // 250
     weights = np.ones((FRESH_PATIENTS, 1))

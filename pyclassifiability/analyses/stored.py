@@ -12,7 +12,6 @@ import numpy as np
 from pyclassifiability.analyses.result import RUN_FORMAT
 from pyclassifiability.analyses.study import patients_of
 from pyclassifiability.cohort.cohort import Cohort
-from pyclassifiability.cohort.outcomes import TwoClasses
 from pyclassifiability.cohort.variables import Variable
 from pyclassifiability.errors import InputError
 from pyclassifiability.models.patients import Patients
@@ -46,7 +45,7 @@ def write_cohort(cohort: Cohort, options: Mapping[str, Any], path: Path) -> None
 
     The options go with them, so that a check can tell if run.json has been edited.
     """
-    assert isinstance(cohort.outcome, TwoClasses)
+    assert cohort.outcome.time is None
     names = msgspec.json.encode((cohort.samples, cohort.variables, cohort.genes))
     patients = patients_of(cohort)
     np.savez(

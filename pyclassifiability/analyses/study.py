@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from pyclassifiability.cohort.cohort import Cohort
-from pyclassifiability.cohort.outcomes import TwoClasses
 from pyclassifiability.errors import InputError
 from pyclassifiability.models.patients import Patients
 from pyclassifiability.models.settings import MODEL_NAMES, Settings, require_choice, require_count
@@ -22,7 +21,7 @@ def study_of(
     require_count("seed", seed, least=0)
     for model in models:
         require_choice("model", model, MODEL_NAMES)
-    if not isinstance(cohort.outcome, TwoClasses):
+    if cohort.outcome.time is not None:
         raise InputError(
             "These models need two classes. With survival data, state --poor-before and "
             "--good-after (in Python, poor_before and good_after)."

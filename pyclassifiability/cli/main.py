@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from pyclassifiability import __version__
 from pyclassifiability.cli import commands
+from pyclassifiability.cli.arguments import refuse_repeats
 from pyclassifiability.errors import ClassifiabilityError, DataWarning, InputError
 from r_bridge import RError, RUnavailableError
 
@@ -25,9 +26,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _stop("Interrupted.", INTERRUPTED)
     except (InputError, RUnavailableError, OSError) as error:
-        return _stop(f"error: {error}", BAD_INPUT)
+        return _stop(f"error: {_with_flags(error)}", BAD_INPUT)
     except (ClassifiabilityError, RError) as error:
-        return _stop(f"error: {error}", FAILED)
+        return _stop(f"error: {_with_flags(error)}", FAILED)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -47,13 +48,18 @@ def _parser() -> argparse.ArgumentParser:
             description=about,
             allow_abbrev=False,
         )
+        refuse_repeats(subparser)
         command.add_arguments(subparser)
         subparser.set_defaults(run=command.run)
     return parser
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
-    print(f"warning: {message}", file=sys.stderr)
+    print(f"warning: {_with_flags(message)}", file=sys.stderr)
+
+
+def _with_flags(message: object) -> str:
+    return str(getattr(message, "with_flags", message))
 
 
 def _stop(message: str, status: int) -> int:

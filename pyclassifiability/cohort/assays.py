@@ -17,6 +17,7 @@ from pyclassifiability.cohort.ids import (
     repeats,
     without_totals,
 )
+from pyclassifiability.cohort.options import CohortOptions
 from pyclassifiability.cohort.table import Table
 from pyclassifiability.cohort.wording import listed
 from pyclassifiability.errors import InputError
@@ -77,6 +78,12 @@ class Assays:
                 matrix[:, j] = rows.numbers(column)
         return matrix
 
+    def normalisation_factors(self, samples: list[str]) -> Floats:
+        """Each sample's factor on its library size; 1 unless the file gives one."""
+        ids = self.table.frame.axes[self.by_column]
+        factors = self.table.normalisation_factors
+        return np.array([factors.get(ids[self.positions[sample]], 1.0) for sample in samples])
+
     def refuse_empty(self, values: Floats, samples: tuple[str, ...]) -> None:
         """A sample with no value at all would otherwise become a column of medians."""
         if empty := [s for s, row in zip(samples, values, strict=True) if np.isnan(row).all()]:
@@ -92,12 +99,38 @@ class Assays:
                 raise self.table.infinite_error(row, self.table.frame.columns[column])
 
 
+def read_assays(
+    expression: Table,
+    id_place: int | None,
+    matched: dict[str, str],
+    clinical: Table,
+    options: CohortOptions,
+) -> Assays:
+    """Part an expression table's values from its ids and annotation.
+
+    ``id_place`` is the column of sample ids, or None if they are the header. ``matched`` gives the
+    expression table's spelling of each sample of ``clinical`` that it holds.
+    """
+    if id_place is None:
+        table = genes_in_rows(expression, set(matched.values()), options)
+    else:
+        table = genes_in_columns(expression, id_place)
+    sample_axis, gene_axis = table.frame.axes[::-1] if id_place is None else table.frame.axes
+    where = {sample: j for j, sample in enumerate(sample_axis)}
+    genes, notes = distinct_genes(gene_axis.tolist())
+    if not genes:
+        raise InputError(f"{expression.source} has no genes: it holds ids but no values.")
+    positions = {ours: where[theirs] for ours, theirs in matched.items()}
+    return Assays(table.noting(*notes), id_place is None, genes, positions)
+
+
 def text_columns(table: Table) -> list[int]:
     numeric = {dtype: pd.api.types.is_numeric_dtype(dtype) for dtype in set(table.frame.dtypes)}
     return [j for j, dtype in enumerate(table.frame.dtypes) if not numeric[dtype]]
 
 
-def genes_in_rows(expression: Table, samples: set[str], gene_column: str | None) -> Table:
+def genes_in_rows(expression: Table, samples: set[str], options: CohortOptions) -> Table:
+    gene_column = options.gene_column
     names = as_ids(expression.frame.columns)
     text = set(text_columns(expression))
     annotations = [

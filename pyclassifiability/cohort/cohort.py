@@ -12,7 +12,7 @@ from pyclassifiability.cohort import summary
 from pyclassifiability.cohort.encoding import as_factor, describe_column, encode
 from pyclassifiability.cohort.expression import prepare
 from pyclassifiability.cohort.ids import patient_ids, refuse_repeated_patients
-from pyclassifiability.cohort.leaks import mirrors_outcome, refuse_outcome_among_genes
+from pyclassifiability.cohort.leaks import mirrors_outcome
 from pyclassifiability.cohort.matching import join
 from pyclassifiability.cohort.options import CohortOptions
 from pyclassifiability.cohort.outcomes import Outcome
@@ -166,7 +166,7 @@ class Cohort:
     def _headline(self) -> str:
         genes = "no expression" if self.expression is None else counted(len(self.genes), "gene")
         return (
-            f"{counted(len(self), 'patient')} ({summary.outcome_in_words(self.outcome)}), "
+            f"{counted(len(self), 'patient')} ({self.outcome!s}), "
             f"{counted(len(self.variables), 'variable')}, {genes}"
         )
 
@@ -189,11 +189,7 @@ class Cohort:
         notes = [*table.notes, *chosen.notes]
         self.genes, self.expression = (), None
         if assays is not None:
-            values = assays.values(list(self.samples))
-            assays.refuse_empty(values, self.samples)
-            columns = [name for name in (options.outcome, options.time, options.event) if name]
-            refuse_outcome_among_genes(table, columns, assays.genes, values)
-            prepared = prepare(values, assays.genes, options.scale, assays.table.source)
+            prepared = prepare(assays, table, self.codes, options)
             self.genes, self.expression = prepared.genes, prepared.values
             notes += [*assays.table.notes, *prepared.notes]
         leaks = [

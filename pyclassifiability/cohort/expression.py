@@ -3,9 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from pyclassifiability.arrays import Floats
-from pyclassifiability.cohort.options import Scale
+from pyclassifiability.cohort.assays import Assays
+from pyclassifiability.cohort.options import CohortOptions
+from pyclassifiability.cohort.table import Table
 from pyclassifiability.cohort.wording import counted
 from pyclassifiability.errors import InputError
 
@@ -22,8 +25,33 @@ class Prepared:
     notes: list[str]
 
 
-def prepare(values: Floats, genes: tuple[str, ...], scale: Scale | None, source: str) -> Prepared:
-    """Take logs if need be, drop genes with many gaps and fill the rest. Overwrites ``values``."""
+def refuse_outcome_among_genes(
+    table: Table, columns: list[str], genes: tuple[str, ...], values: Floats
+) -> None:
+    """One wide file given as both tables would offer the outcome to the models as a gene."""
+    folded = [gene.casefold() for gene in genes]
+    for name in columns:
+        if name.casefold() in folded:
+            as_gene = values[:, folded.index(name.casefold())]
+            clinical = pd.to_numeric(table.column(name), "coerce").to_numpy(float, na_value=np.nan)
+            if np.array_equal(clinical, as_gene, equal_nan=True):
+                raise InputError(
+                    f"The expression table holds the outcome's column {name!r}, which would be "
+                    "used as a gene. Remove every clinical column from it."
+                )
+
+
+def prepare(assays: Assays, clinical: Table, codes: Floats, options: CohortOptions) -> Prepared:
+    """Take logs if need be, drop genes with many gaps and fill the rest.
+
+    ``clinical`` holds the analysed patients' rows, and ``codes`` their variables as numbers.
+    """
+    samples = list(clinical.frame.index)
+    values, genes, source = assays.values(samples), assays.genes, assays.table.source
+    assays.refuse_empty(values, tuple(samples))
+    columns = [name for name in (options.outcome, options.time, options.event) if name]
+    refuse_outcome_among_genes(clinical, columns, genes, values)
+    scale = options.scale
     notes = []
     gaps = np.zeros(len(genes), dtype=np.int64)
     for row in values:  # A mask of the whole matrix would raise the peak memory.

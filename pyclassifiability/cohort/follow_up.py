@@ -14,8 +14,6 @@ from pyclassifiability.cohort.outcomes import (
     COMPETING,
     EVENT,
     Outcome,
-    TimeToEvent,
-    TwoClasses,
 )
 from pyclassifiability.cohort.table import Table
 from pyclassifiability.cohort.wording import listed
@@ -55,7 +53,7 @@ def _from_classes(table: Table, name: str, options: CohortOptions) -> StatedOutc
     exclusions = {f"{name} missing": codes == _MISSING}
     if options.good:
         exclusions[f"{name} neither poor nor good"] = codes == _UNLISTED
-    return StatedOutcome(TwoClasses(codes == 1), exclusions, note)
+    return StatedOutcome(Outcome.two_classes(codes == 1), exclusions, note)
 
 
 def _from_follow_up(
@@ -72,7 +70,7 @@ def _from_follow_up(
     missing = f"{time_name} or {event_name} missing"
     unknown = np.isnan(time) | (status == _MISSING)
     if options.poor_before is None or options.good_after is None:
-        return StatedOutcome(TimeToEvent(time, status), {missing: unknown}, note)
+        return StatedOutcome(Outcome("time to event", status, time), {missing: unknown}, note)
     poor = (status == EVENT) & (time < options.poor_before)
     good = time > options.good_after
     if options.good_without_event:
@@ -83,7 +81,7 @@ def _from_follow_up(
         f"follow-up beyond {options.good_after:g}"
     )
     exclusions = {missing: unknown & ~good, between: ~poor & ~good}
-    return StatedOutcome(TwoClasses(poor), exclusions, note)
+    return StatedOutcome(Outcome.two_classes(poor), exclusions, note)
 
 
 def _read_events(table: Table, name: str, options: CohortOptions) -> tuple[Ints, str]:
@@ -154,7 +152,7 @@ def check_usable(outcome: Outcome, flow: str) -> None:
     """Refuse an outcome from which nothing can be learnt."""
     if not len(outcome):
         raise InputError(f"No patient is left ({flow}). Check the options that exclude them.")
-    if isinstance(outcome, TimeToEvent):
+    if outcome.time is not None:
         if not (outcome.status == EVENT).any():
             raise InputError(
                 f"There are no events among the {len(outcome)} patients left ({flow}). "

@@ -4,10 +4,8 @@ import numpy as np
 import pandas as pd
 
 from pyclassifiability.arrays import Bools, Floats
-from pyclassifiability.cohort.outcomes import EVENT, Outcome, TwoClasses
-from pyclassifiability.cohort.table import Table
+from pyclassifiability.cohort.outcomes import EVENT, Outcome
 from pyclassifiability.cohort.variables import Variable
-from pyclassifiability.errors import InputError
 
 _AGREEMENT = 0.95
 _SMALLEST_CLASS = 5  # With fewer, chance alone often separates the classes.
@@ -15,7 +13,7 @@ _SMALLEST_CLASS = 5  # With fewer, chance alone often separates the classes.
 
 def mirrors_outcome(variable: Variable, codes: Floats, outcome: Outcome) -> bool:
     """Whether one variable all but equals the class, the event or the follow-up time."""
-    if isinstance(outcome, TwoClasses):
+    if outcome.time is None:
         return _separates(variable, codes, outcome.poor)
     if _separates(variable, codes, outcome.status == EVENT):
         return True
@@ -23,22 +21,6 @@ def mirrors_outcome(variable: Variable, codes: Floats, outcome: Outcome) -> bool
         return False
     ranks = pd.DataFrame({"variable": codes, "time": outcome.time}).corr("spearman")
     return bool(abs(ranks.to_numpy()[0, 1]) >= _AGREEMENT)
-
-
-def refuse_outcome_among_genes(
-    table: Table, columns: list[str], genes: tuple[str, ...], values: Floats
-) -> None:
-    """One wide file given as both tables would offer the outcome to the models as a gene."""
-    folded = [gene.casefold() for gene in genes]
-    for name in columns:
-        if name.casefold() in folded:
-            as_gene = values[:, folded.index(name.casefold())]
-            clinical = pd.to_numeric(table.column(name), "coerce").to_numpy(float, na_value=np.nan)
-            if np.array_equal(clinical, as_gene, equal_nan=True):
-                raise InputError(
-                    f"The expression table holds the outcome's column {name!r}, which would be "
-                    "used as a gene. Remove every clinical column from it."
-                )
 
 
 def _separates(variable: Variable, codes: Floats, positive: Bools) -> bool:

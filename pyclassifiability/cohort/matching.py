@@ -1,12 +1,10 @@
 """Joining an expression table to a clinical one by the sample ids that they share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pyclassifiability.cohort.assays import (
     Assays,
-    distinct_genes,
-    genes_in_columns,
-    genes_in_rows,
+    read_assays,
     text_columns,
 )
 from pyclassifiability.cohort.ids import (
@@ -56,17 +54,11 @@ def join(
         raise InputError(
             f"{expression.source} has more than one sample named {listed(repeated)}. Keep one each."
         )
-    by_column = best.expression_place == _HEADER
-    if by_column:
-        table = genes_in_rows(expression, matched, options.gene_column)
-    else:
-        table = genes_in_columns(expression, best.expression_place)
-    sample_axis, gene_axis = table.frame.axes[::-1] if by_column else table.frame.axes
-    where = {sample: j for j, sample in enumerate(sample_axis)}
-    positions = {samples[i]: where[theirs[j]] for i, j in best.pairs.items()}
-    genes, gene_notes = distinct_genes(gene_axis.tolist())
-    if not genes:
-        raise InputError(f"{expression.source} has no genes: it holds ids but no values.")
+    id_place = None if best.expression_place == _HEADER else best.expression_place
+    spellings = {samples[i]: theirs[j] for i, j in best.pairs.items()}
+    assays = read_assays(expression, id_place, spellings, clinical, options)
+    table, positions = assays.table, assays.positions
+    sample_axis = table.frame.axes[assays.by_column]
     notes = []
     if respelt := [
         (samples[i], theirs[j]) for i, j in best.pairs.items() if samples[i] != theirs[j]
@@ -79,7 +71,7 @@ def join(
         notes.append(f"In {table.source} but not in {clinical.source}: {listed(extra)}.")
     if lacking := [sample for sample in samples if sample not in positions]:
         notes.append(f"In {clinical.source} but not in {table.source}: {listed(lacking)}.")
-    return clinical, Assays(table.noting(*notes, *gene_notes), by_column, genes, positions)
+    return clinical, replace(assays, table=table.noting(*notes))
 
 
 def _ids(expression: Table, place: int) -> list[str]:

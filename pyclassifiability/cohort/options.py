@@ -1,20 +1,20 @@
 """The options that define a cohort."""
 
-from collections.abc import Iterable
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import msgspec
-import numpy as np
 
-from pyclassifiability.cohort.cells import as_text
 from pyclassifiability.errors import InputError
+from pyclassifiability.options import Time, about, checked, flag
 
 Scale = Literal["log", "linear", "counts"]
 
 CLASS_OPTIONS = ("outcome", "poor", "good")
 EVENT_OPTIONS = ("event", "event_value", "competing_value", "censored_value")
 TIME_OPTIONS = ("time", *EVENT_OPTIONS, "poor_before", "good_after", "good_without_event")
-_LISTS = ("variables", "factors", *CLASS_OPTIONS[1:], *EVENT_OPTIONS[1:])
+# The headings of --help, which also decide the commands that an option belongs to.
+VARIABLES, MARKER, FILES = "clinical variables", "the marker", "patients and files"
+OUTCOME = "outcome: --outcome, or --time and --event"
 
 
 class CohortOptions(
@@ -22,48 +22,82 @@ class CohortOptions(
 ):
     """Which patients, variables and outcome, and how to read the files. See `Cohort`."""
 
-    variables: tuple[str, ...] | None = None
-    factors: tuple[str, ...] = ()
-    outcome: str | None = None
-    poor: tuple[str, ...] = ()
-    good: tuple[str, ...] = ()
-    time: str | None = None
-    event: str | None = None
-    event_value: tuple[str, ...] = ()
-    competing_value: tuple[str, ...] = ()
-    censored_value: tuple[str, ...] = ()
-    poor_before: float | None = None
-    good_after: float | None = None
-    good_without_event: bool = False
-    where: str | None = None
-    marker: str | None = None
-    risk_groups: str | None = None
-    scale: Scale | None = None
-    id_column: str | None = None
-    patient_column: str | None = None
-    gene_column: str | None = None
-    samples_in: Literal["columns", "rows"] | None = None
-    sample_table: str | None = None
-    sheet: str | None = None
-    expression_sheet: str | None = None
-    decimal: Literal["point", "comma"] | None = None
+    variables: Annotated[
+        tuple[str, ...] | None,
+        about("columns that models may use; omit to list them", "A,B", VARIABLES),
+    ] = None
+    factors: Annotated[
+        tuple[str, ...], about("variables that are categories, though numbers", "A,B", VARIABLES)
+    ] = ()
+    marker: Annotated[str | None, about("a biomarker or a signature's score", "COLUMN", MARKER)] = (
+        None
+    )
+    risk_groups: Annotated[str | None, about("an existing risk grouping", "COLUMN", MARKER)] = None
+    outcome: Annotated[str | None, about("the column that holds the class", "COLUMN", OUTCOME)] = (
+        None
+    )
+    poor: Annotated[
+        tuple[str, ...], about("its values for poor, unless 0/1 or true/false", "VALUE", OUTCOME)
+    ] = ()
+    good: Annotated[
+        tuple[str, ...], about("its values for good; others are set aside", "VALUE", OUTCOME)
+    ] = ()
+    time: Annotated[str | None, about("the column of follow-up times", "COLUMN", OUTCOME)] = None
+    event: Annotated[
+        str | None, about("the column that says how follow-up ended", "COLUMN", OUTCOME)
+    ] = None
+    event_value: Annotated[
+        tuple[str, ...], about("its codes for the event, unless 0/1", "VALUE", OUTCOME)
+    ] = ()
+    competing_value: Annotated[
+        tuple[str, ...], about("its codes for a competing event", "VALUE", OUTCOME)
+    ] = ()
+    censored_value: Annotated[
+        tuple[str, ...], about("its codes for no event, if several", "VALUE", OUTCOME)
+    ] = ()
+    poor_before: Annotated[
+        Time | None, about("poor is an event strictly before T", "T", OUTCOME)
+    ] = None
+    good_after: Annotated[
+        Time | None, about("good is follow-up strictly beyond T", "T", OUTCOME)
+    ] = None
+    good_without_event: Annotated[bool, about("good also needs no later event", None, OUTCOME)] = (
+        False
+    )
+    where: Annotated[
+        str | None, about("keep the patients who meet it, e.g. 'stage == 3'", "CONDITION", FILES)
+    ] = None
+    scale: Annotated[Scale | None, about("the scale of the expression values", None, FILES)] = None
+    id_column: Annotated[
+        str | None, about("the clinical column of sample ids", "COLUMN", FILES)
+    ] = None
+    patient_column: Annotated[
+        str | None, about("the clinical column of patient ids", "COLUMN", FILES)
+    ] = None
+    gene_column: Annotated[
+        str | None, about("the expression column of gene ids", "COLUMN", FILES)
+    ] = None
+    samples_in: Annotated[
+        Literal["columns", "rows"] | None, about("the expression table's orientation", None, FILES)
+    ] = None
+    sample_table: Annotated[str | None, about("cBioPortal's table of samples", "FILE", FILES)] = (
+        None
+    )
+    sheet: Annotated[
+        str | None, about("the clinical file's worksheet or R object", "NAME", FILES)
+    ] = None
+    expression_sheet: Annotated[
+        str | None, about("the expression file's worksheet, object or assay", "NAME", FILES)
+    ] = None
+    decimal: Annotated[
+        Literal["point", "comma"] | None,
+        about("the decimal mark, if a file leaves it open", None, FILES),
+    ] = None
 
     @classmethod
     def of(cls, **options: Any) -> Self:
         """Options as people give them: None for the default, one value in place of a list."""
-        given = {name: value for name, value in options.items() if value is not None}
-        for name, value in given.items():
-            if name in _LISTS:
-                several = isinstance(value, Iterable) and not isinstance(value, str)
-                given[name] = [as_text(item) for item in (value if several else [value])]
-            elif isinstance(value, np.generic):
-                given[name] = value.item()
-            elif name == "sample_table":
-                given[name] = str(value)
-        try:
-            return msgspec.convert(given, cls)
-        except msgspec.ValidationError as error:
-            raise InputError(f"Bad cohort option: {error}.") from None
+        return checked(cls, options)
 
     def given(self) -> dict[str, Any]:
         """The options that differ from their defaults, as keyword arguments."""
@@ -79,8 +113,9 @@ class CohortOptions(
         given = self.given()
         if self.outcome is not None:
             if extra := [name for name in TIME_OPTIONS if name in given]:
-                flag = "--" + extra[0].replace("_", "-")
-                raise InputError(f"--outcome and {flag} state the outcome in two ways. Keep one.")
+                raise InputError(
+                    f"--outcome and {flag(extra[0])} state the outcome in two ways. Keep one."
+                )
         elif self.time is None or self.event is None:
             raise InputError(
                 "State the outcome: --outcome COLUMN, or --time COLUMN and --event COLUMN."
@@ -90,8 +125,8 @@ class CohortOptions(
         elif self.poor_before is None or self.good_after is None:
             if given.keys() & {"poor_before", "good_after", "good_without_event"}:
                 raise InputError("Two classes need both --poor-before and --good-after.")
-        elif not 0 < self.poor_before <= self.good_after:
+        elif self.poor_before > self.good_after:
             raise InputError(
-                f"--poor-before ({self.poor_before:g}) must be above 0 and no later than "
+                f"--poor-before ({self.poor_before:g}) must be no later than "
                 f"--good-after ({self.good_after:g}), or a patient could be in both classes."
             )

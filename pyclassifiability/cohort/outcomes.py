@@ -1,59 +1,92 @@
-"""The two kinds of outcome."""
+"""What happened to each patient."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self, get_args
+
+import numpy as np
 
 from pyclassifiability.arrays import Bools, Floats, Ints
+from pyclassifiability.cohort.wording import counted
 
 CENSORED, EVENT, COMPETING = 0, 1, 2
+OutcomeKind = Literal["two classes", "time to event", "competing risks"]
+OUTCOME_KINDS: tuple[OutcomeKind, ...] = get_args(OutcomeKind)
+_ROUNDING_ERROR = float(np.sqrt(np.finfo(np.float64).eps))
 
 
 @dataclass(frozen=True, eq=False)
-class TwoClasses:
-    """Poor or good prognosis.
+class Outcome:
+    """Two classes, a time to an event, or a time to one of two competing events.
 
     Attributes
     ----------
-    poor
-        True for each patient with a poor prognosis, which is class 1.
-    """
-
-    poor: Bools
-
-    def __len__(self) -> int:
-        return len(self.poor)
-
-    def take(self, rows: Ints | Bools) -> Self:
-        """The outcome of some patients, chosen by position or by mask."""
-        return type(self)(self.poor[rows])
-
-
-@dataclass(frozen=True, eq=False)
-class TimeToEvent:
-    """Follow-up that ends in the event, a competing event or censoring.
-
-    Attributes
-    ----------
-    time
-        Length of follow-up, in the clinical table's unit.
+    kind
+        Which of the three it is. A subset of patients keeps its cohort's kind.
     status
-        0 censored, 1 the event, 2 a competing event.
+        For each patient, 1 for poor prognosis or the event, 0 for good prognosis or censoring,
+        and 2 for a competing event.
+    time
+        Each patient's length of follow-up, in the clinical table's unit. None for two classes.
     """
 
-    time: Floats
+    kind: OutcomeKind
     status: Ints
+    time: Floats | None = None
 
-    def __len__(self) -> int:
-        return len(self.time)
+    @classmethod
+    def two_classes(cls, poor: Bools) -> Self:
+        return cls("two classes", poor.astype(np.int64))
+
+    @classmethod
+    def over_time(cls, time: Floats, status: Ints) -> Self:
+        competing = np.any(status == COMPETING)
+        return cls("competing risks" if competing else "time to event", status, tied_times(time))
 
     @property
-    def competing(self) -> bool:
-        """Whether any of these patients had a competing event."""
-        return bool((self.status == COMPETING).any())
+    def poor(self) -> Bools:
+        """True for each patient with a poor prognosis or, over time, with the event."""
+        return np.asarray(self.status == EVENT)
+
+    @property
+    def events(self) -> int:
+        """The number of events or, for two classes, of patients in the smaller class."""
+        events = int(self.poor.sum())
+        return min(events, len(self) - events) if self.time is None else events
 
     def take(self, rows: Ints | Bools) -> Self:
-        """The outcome of some patients, chosen by position or by mask."""
-        return type(self)(self.time[rows], self.status[rows])
+        """Return the outcome of some patients, chosen by position or by mask."""
+        time = None if self.time is None else self.time[rows]
+        return type(self)(self.kind, self.status[rows], time)
+
+    def can_be_fitted(self, horizon: float | None) -> bool:
+        """Tell whether there are two of each class; or two events, and one by the horizon."""
+        if self.time is None or horizon is None:
+            return self.events >= 2
+        return self.events >= 2 and bool(self.time[self.poor].min() <= horizon)
+
+    def can_be_scored(self, horizon: float | None) -> bool:
+        """Tell whether there are both classes; or an event by the horizon, and someone beyond."""
+        if self.time is None or horizon is None:
+            return self.events > 0
+        event_free = (self.time > horizon) | ((self.time == horizon) & (self.status == CENSORED))
+        return bool(np.any(self.poor & (self.time <= horizon)) and np.any(event_free))
+
+    def __len__(self) -> int:
+        return len(self.status)
+
+    def __str__(self) -> str:
+        censored, events, competing = np.bincount(self.status, minlength=3).tolist()
+        if self.time is None:
+            return f"{events} poor / {censored} good"
+        middle = f", {counted(competing, 'competing event')}" if competing else ""
+        return f"{counted(events, 'event')}{middle}, {censored} censored"
 
 
-Outcome = TwoClasses | TimeToEvent
+def tied_times(time: Floats) -> Floats:
+    """Make times equal that differ only by rounding error, as ``coxph``'s ``timefix`` does."""
+    distinct, position = np.unique(time, return_inverse=True)
+    if len(distinct) < 2:
+        return time
+    tolerance = _ROUNDING_ERROR * max(1, float(np.abs(distinct).mean()))
+    starts_group = np.r_[True, np.diff(distinct) > tolerance]
+    return np.asarray(distinct[starts_group][starts_group.cumsum() - 1][position])

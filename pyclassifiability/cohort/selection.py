@@ -10,7 +10,7 @@ from pyclassifiability.arrays import Bools
 from pyclassifiability.cohort.encoding import as_factor, typed_column
 from pyclassifiability.cohort.follow_up import check_usable, read_outcome
 from pyclassifiability.cohort.options import CohortOptions
-from pyclassifiability.cohort.outcomes import Outcome, TwoClasses
+from pyclassifiability.cohort.outcomes import Outcome
 from pyclassifiability.cohort.table import Table
 from pyclassifiability.cohort.where import select
 from pyclassifiability.errors import InputError
@@ -82,7 +82,7 @@ def select_patients(
         flow.exclude(f"{options.marker} missing", np.isnan(marker))
 
     eligible, notes = typed[flow.remaining], [stated.note]
-    if not keep_variables and options.marker is None and isinstance(stated.outcome, TwoClasses):
+    if not keep_variables and options.marker is None and stated.outcome.time is None:
         allowed = max(5, len(eligible) // 10)
         for name, gaps in eligible.isna().sum().items():
             if gaps > allowed:
@@ -96,6 +96,8 @@ def select_patients(
 
     outcome = stated.outcome.take(flow.remaining[chosen])
     check_usable(outcome, str(flow))
+    if outcome.time is not None:
+        outcome = Outcome.over_time(outcome.time, outcome.status)
     clinical = typed[flow.remaining].copy()
     for name in clinical.select_dtypes("category"):
         clinical[name] = clinical[name].cat.remove_unused_categories()

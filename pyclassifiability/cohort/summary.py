@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import pandas as pd
 
 from pyclassifiability.cohort.encoding import as_factor, is_factor, typed_column
-from pyclassifiability.cohort.outcomes import CENSORED, COMPETING, EVENT, Outcome, TwoClasses
 from pyclassifiability.cohort.table import Table
 from pyclassifiability.cohort.wording import counted
 from pyclassifiability.errors import InputError
@@ -35,16 +34,6 @@ def _values(column: pd.Series) -> str:
         return f"median {column.median():.6g}, from {column.min():.6g} to {column.max():.6g}"
     counts = column.value_counts(sort=False)
     return ", ".join(f"{level} ({count})" for level, count in counts[counts > 0].items())
-
-
-def outcome_in_words(outcome: Outcome) -> str:
-    if isinstance(outcome, TwoClasses):
-        return f"{outcome.poor.sum()} poor / {(~outcome.poor).sum()} good"
-    events, competing, censored = (
-        int((outcome.status == code).sum()) for code in (EVENT, COMPETING, CENSORED)
-    )
-    middle = f", {counted(competing, 'competing event')}" if competing else ""
-    return f"{counted(events, 'event')}{middle}, {censored} censored"
 
 
 def flow_lines(flow: pd.DataFrame) -> list[str]:

@@ -1,7 +1,8 @@
 """A data frame that knows where its cells came from, so that messages can point at them."""
 
 import difflib
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -27,6 +28,8 @@ class Table:
         The file's decimal mark, or None if the file does not settle it.
     notes
         What was done to the file to make it a table.
+    normalisation_factors
+        For read counts, the factor by which the file scales each sample's library size, by its id.
     """
 
     frame: pd.DataFrame
@@ -34,6 +37,7 @@ class Table:
     rows: Ints | None = None
     decimal: Mark | None = "."
     notes: tuple[str, ...] = ()
+    normalisation_factors: Mapping[str, float] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.frame)

@@ -15,9 +15,9 @@ from pyclassifiability.measures.estimate import (
     share_interval,
     value_and_error,
 )
+from pyclassifiability.measures.life_table import LifeTable
 from pyclassifiability.measures.sample import Sample, checked_sample
 from pyclassifiability.measures.slope import slope_of
-from pyclassifiability.models.risk.life_table import LifeTable
 
 # A model that expects less than this has separated, and a ratio to it means nothing.
 _NO_RISK = 1e-12

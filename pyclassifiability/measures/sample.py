@@ -16,7 +16,7 @@ from pyclassifiability.arrays import Floats, Ints
 from pyclassifiability.cohort.outcomes import CENSORED, COMPETING, EVENT
 from pyclassifiability.errors import InputError
 from pyclassifiability.measures.estimate import ratio
-from pyclassifiability.models.risk.life_table import LifeTable, just_before
+from pyclassifiability.measures.life_table import LifeTable, just_before
 
 BOOTSTRAP_DRAWS = 200
 _BLOCK_CELLS = 1 << 18

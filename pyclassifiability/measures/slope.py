@@ -10,8 +10,8 @@ import numpy as np
 from pyclassifiability.arrays import Floats
 from pyclassifiability.cohort.outcomes import COMPETING, EVENT
 from pyclassifiability.measures.estimate import ratio
+from pyclassifiability.measures.life_table import efron_fractions, just_before, sum_from_end
 from pyclassifiability.measures.sample import Sample
-from pyclassifiability.models.risk.life_table import efron_fractions, just_before, sum_from_end
 
 # Given coefficients and weightings: the first weighting's log-likelihood, and each one's Newton
 # step as coefficients x weightings. The slope is the last coefficient.

@@ -15,7 +15,7 @@ _LARGE_FOREST_BYTES = 10_000_000
 
 
 class Forest(msgspec.Struct, frozen=True, tag="forest"):
-    """Poor where the share of votes exceeds ``cut``. With no trees, everyone gets the prevalence."""
+    """Poor where the share of votes exceeds ``cut``. With no trees, all get the prevalence."""
 
     coding: Coding
     trees: bytes | None

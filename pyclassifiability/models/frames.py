@@ -12,7 +12,6 @@ from pyclassifiability.cohort.cohort import Cohort
 from pyclassifiability.cohort.encoding import describe_variables, encode
 from pyclassifiability.cohort.expression import refuse_unlogged
 from pyclassifiability.cohort.ids import repeats
-from pyclassifiability.cohort.outcomes import TwoClasses
 from pyclassifiability.cohort.table import Table
 from pyclassifiability.cohort.variables import Variable
 from pyclassifiability.cohort.wording import listed
@@ -23,7 +22,7 @@ from pyclassifiability.models.training import FEWEST_PER_CLASS
 
 def features_and_outcome(cohort: Cohort) -> tuple[pd.DataFrame, "pd.Series[int]"]:
     """A two-class cohort as ``X`` (its variables, then its genes) and ``y`` (1 for poor)."""
-    if not isinstance(cohort.outcome, TwoClasses):
+    if cohort.outcome.time is not None:
         raise InputError("The estimators need two classes. State poor_before and good_after.")
     genes = pd.DataFrame(cohort.expression, cohort.clinical.index, list(cohort.genes))
     poor = pd.Series(cohort.outcome.poor.astype(int), genes.index, name="poor")

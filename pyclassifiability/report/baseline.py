@@ -8,7 +8,6 @@ import pandas as pd
 from pyclassifiability.arrays import Bools
 from pyclassifiability.cohort.cohort import Cohort
 from pyclassifiability.cohort.encoding import is_factor
-from pyclassifiability.cohort.outcomes import TwoClasses
 from pyclassifiability.report.cells import measured, share
 
 # A number with no more values than this, such as a grade, is clearer as counts.
@@ -38,7 +37,7 @@ def baseline(cohort: Cohort) -> Baseline:
     columns = {str(name): column for name, column in cohort.clinical.items()}
     if options.marker is not None:
         columns[options.marker] = pd.Series(cohort.marker)
-    if isinstance(cohort.outcome, TwoClasses):
+    if cohort.outcome.time is None:
         groups |= {"Poor": cohort.outcome.poor, "Good": ~cohort.outcome.poor}
     else:
         columns[f"{options.time}, to event or censoring"] = pd.Series(cohort.outcome.time)

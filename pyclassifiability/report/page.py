@@ -12,7 +12,6 @@ from markupsafe import Markup
 from pyclassifiability.analyses.added_value.model_tables import RATIO_NAMES
 from pyclassifiability.analyses.added_value.verdict import WORTHWHILE_EXPLAINED_VARIATION
 from pyclassifiability.analyses.result import Result
-from pyclassifiability.cohort.summary import outcome_in_words
 from pyclassifiability.cohort.wording import counted
 from pyclassifiability.report import cells, labels
 from pyclassifiability.report.baseline import baseline
@@ -41,7 +40,7 @@ def _render(result: Result, layout: str, **context: Any) -> str:
         cohort=cohort,
         options=result.run["options"],
         answer=kind.answer(result),
-        outcome=outcome_in_words(cohort.outcome),
+        outcome=str(cohort.outcome),
         simulated=cohort.simulated,
         **context,
     )

@@ -2,7 +2,6 @@
 
 from benchmarks.added_value_cohorts import HORIZON, simulated_cohort
 from pyclassifiability.analyses.added_value.analysis import added_value
-from pyclassifiability.cohort.outcomes import TwoClasses
 
 
 def cohort(outcome="time to event", signal="planted", patients=120, genes=60, seed=1):
@@ -10,7 +9,7 @@ def cohort(outcome="time to event", signal="planted", patients=120, genes=60, se
 
 
 def analyse(cohort, **options):
-    horizon = None if isinstance(cohort.outcome, TwoClasses) else HORIZON
+    horizon = None if cohort.outcome.time is None else HORIZON
     repeats = {"split": 1, "bootstrap": 20}.get(options.get("validation"), 2)
     defaults = {"horizon": horizon, "repeats": repeats, "n_genes": 20, "jobs": 1}
     return added_value(cohort, **defaults | options)

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from pyclassifiability.analyses.genes import gene_tables
+from pyclassifiability.cohort.outcomes import Outcome
 from pyclassifiability.models.ranking import GeneRanking
-from pyclassifiability.models.risk.follow_up import FollowUp
 from pyclassifiability.models.risk.gene_score import GeneScorer
 from tests.added_value.cohorts import analyse, cohort
 from tests.live_r import live_r
@@ -18,7 +18,7 @@ def tables(expression, outcome, stability=0.0):
 @pytest.mark.parametrize("kind", ["two classes", "competing risks"])
 def test_gene_table_equals_limma_without_constant_genes(kind):
     source = cohort(kind, genes=100)
-    outcome = FollowUp.of(source.outcome)
+    outcome = source.outcome
     r = live_r(
         """
         x <- d$status
@@ -46,7 +46,7 @@ def test_false_negative_estimate_is_near_the_truth():
     rng, poor = np.random.default_rng(1), np.arange(60) % 2
     expression = rng.normal(size=(60, 5000))
     expression[:, :1000] += 0.75 * poor[:, None]
-    found = tables(expression, FollowUp("two classes", poor, None))
+    found = tables(expression, Outcome("two classes", poor, None))
     planted = found.genes[found.genes.gene.str[1:].astype(int) < 1000]
     estimate = found.gene_discovery.set_index("fdr").false_negative_rate[0.05]
     assert estimate == pytest.approx((planted.fdr > 0.05).mean(), abs=0.1)
@@ -54,7 +54,7 @@ def test_false_negative_estimate_is_near_the_truth():
 
 def test_stability_is_marked_above_one_half():
     source = cohort(genes=3)
-    found = tables(source.expression, FollowUp.of(source.outcome), np.array([0.51, 0.5, 0]))
+    found = tables(source.expression, source.outcome, np.array([0.51, 0.5, 0]))
     genes = found.genes.set_index("gene").sort_index()
     assert genes.stable.tolist() == [True, False, False]
 

@@ -9,14 +9,14 @@ from benchmarks.added_value_speed import plain_fit
 from pyclassifiability.analyses.added_value.options import VALIDATIONS
 from pyclassifiability.analyses.added_value.verdict import judge
 from pyclassifiability.cohort.cohort import Cohort
+from pyclassifiability.cohort.outcomes import Outcome
 from pyclassifiability.errors import InputError
-from pyclassifiability.models.risk.follow_up import FollowUp
 from tests.added_value.cohorts import analyse, cohort, measure
 
 
 def rebuilt(source, expression=None, columns=(), **options):
     """The cohort again, with other genes, columns or options."""
-    outcome = FollowUp.of(source.outcome)
+    outcome = source.outcome
     clinical = source.clinical.assign(poor=outcome.status, status=outcome.status, time=outcome.time)
     values = source.expression if expression is None else expression
     genes = pd.DataFrame(values, source.samples, source.genes)
@@ -106,7 +106,7 @@ def test_unfittable_resamples_are_counted_and_shown():
 def test_rare_levels_and_repeated_variables_are_reported(outcome):
     source = cohort(outcome)
     site = np.resize(["east", "west"], len(source))
-    site[np.flatnonzero(FollowUp.of(source.outcome).status == 0)[-1]] = "rare"
+    site[np.flatnonzero(source.outcome.status == 0)[-1]] = "rare"
     columns = {"site": site, "twice": 2 * source.clinical.x0}
     result = analyse(rebuilt(source, columns=columns, variables=["x0", "twice", "site"]))
     problems = result.problems.query("model == 'combined'").set_index("problem")
@@ -146,16 +146,14 @@ def convincing():
 def test_what_decides(convincing, row, column, value, answer, obstacle):
     measures = convincing.measures.set_index(["measure", "model"])
     measures.loc[row, column] = value
-    verdict = judge(
-        measures.reset_index(), convincing.model, FollowUp.of(convincing.cohort.outcome)
-    )
+    verdict = judge(measures.reset_index(), convincing.model, convincing.cohort.outcome)
     assert verdict.answer == answer
     assert [obstacle in text for text in verdict.nomogram_obstacles] == [True] * bool(obstacle)
 
 
 @pytest.mark.parametrize(("events", "answer"), [(19, "too few events"), (20, "adds value")])
 def test_a_verdict_needs_twenty_events(convincing, events, answer):
-    outcome = FollowUp("time to event", (np.arange(100) < events) * 1, np.arange(100.0))
+    outcome = Outcome("time to event", (np.arange(100) < events) * 1, np.arange(100.0))
     assert judge(convincing.measures, convincing.model, outcome).answer == answer
 
 

@@ -69,7 +69,7 @@ def test_numbered_samples_are_not_confused_with_numbered_genes_or_rows():
     assert cohort(genes, clinical(sample=ids)).expression[:, 0].tolist() == ids
     with pytest.raises(InputError, match="no shared sample ids"):
         cohort(genes)
-    with pytest.raises(InputError, match="--samples-in"):
+    with pytest.raises(InputError, match="`samples_in="):
         cohort(genes[:8].rename_axis("entrez"), clinical(sample=ids))
     with pytest.raises(InputError, match="--id-column"):
         cohort(genes, clinical(sample=ids, lab_id=ids[::-1]))
@@ -170,22 +170,22 @@ def test_an_unknown_level_is_named_or_coded():
 @pytest.mark.parametrize(
     ("columns", "options", "message"),
     [
-        ({}, {"variables": None}, r"(?s)--variables.*age +number"),
+        ({}, {"variables": None}, r"(?s)`variables`.*age +number"),
         ({}, {"variables": ["aeg"]}, "no column 'aeg'. Did you mean 'age'"),
         ({}, {"variables": ["poor"]}, "is the outcome column"),
         ({}, {**SURVIVAL, "variables": ["Time"]}, "is the time column"),
         ({}, {"variables": ["age", "age"]}, "named twice"),
         ({}, {"outcome": None}, "State the outcome"),
         ({}, {"time": "time"}, "in two ways"),
-        ({}, {"stage": 3}, "unknown field `stage`"),
-        ({}, {**SURVIVAL, "poor_before": 3}, "both --poor-before and --good-after"),
+        ({}, {"stage": 3}, "no option `stage`"),
+        ({}, {**SURVIVAL, "poor_before": 3}, "both `poor_before` and `good_after`"),
         ({}, {**SURVIVAL, "poor_before": 5, "good_after": 3}, "both classes"),
         ({}, {"where": "age > 99"}, "No patient is left"),
         ({"poor": [1] * 8}, {}, "only one class"),
-        ({"poor": ["yes", "no"] * 4}, {}, "Give --poor"),
+        ({"poor": ["yes", "no"] * 4}, {}, "Give `poor`"),
         ({"poor": ["yes", "no"] * 4}, {"poor": "y"}, "no patient with 'y'"),
         ({"poor": list("abcd") * 2}, {"poor": "a"}, "more than two classes"),
-        ({"dead": [1, 2] * 4}, SURVIVAL, "Give --event-value"),
+        ({"dead": [1, 2] * 4}, SURVIVAL, "Give `event_value`"),
         ({"dead": [0] * 8}, SURVIVAL, "no events"),
         ({"dead": [0, 1] * 3 + [0, 9]}, {**SURVIVAL, "event_value": 1}, "'S7'.*event code '9'"),
         ({"time": [1, -2] * 4}, SURVIVAL, "'S1'.*negative"),

@@ -117,7 +117,7 @@ def test_workbook_and_parquet(tmp_path):
         patients.to_excel(writer, sheet_name="patients", index=False, startrow=2, startcol=1)
         writer.sheets["patients"]["A1"] = "Table 1"
     assert_clean(read_cohort(book, book, sheet="patients", expression_sheet="genes", **OPTIONS))
-    with pytest.raises(InputError, match=r"'genes', 'patients'\. Choose one with --sheet"):
+    with pytest.raises(InputError, match=r"'genes', 'patients'\. Choose one with `sheet`"):
         read_cohort(None, book, **OPTIONS)
     genes.set_index("gene").to_parquet(tmp_path / "genes.parquet")
     patients.to_parquet(tmp_path / "patients.parquet")
@@ -185,7 +185,7 @@ def test_sdrf_with_a_row_for_each_file(read):
 
 def test_a_decimal_mark_that_could_be_thousands_must_be_stated(read):
     clinical = CLINICAL.replace(",", ";").replace("1.5", "1,500").replace("2.25", "2,250")
-    with pytest.raises(InputError, match=r"row 2 \('007'\), column 'size'.*--decimal"):
+    with pytest.raises(InputError, match=r"row 2 \('007'\), column 'size'.*`decimal="):
         read(clinical=clinical)
     assert_clean(read(clinical=clinical, decimal="comma"))
     assert read(clinical=clinical, decimal="point").codes[:, 0].tolist() == [1500, 2250, 10]

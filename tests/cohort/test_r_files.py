@@ -42,7 +42,7 @@ def test_one_file_gives_both_tables(name, assay):
 
 def test_several_assays_are_offered():
     path = OBJECTS / "two-assays.rds"
-    with pytest.raises(InputError, match=r"'counts', 'logged'.*--expression-sheet"):
+    with pytest.raises(InputError, match=r"'counts', 'logged'.*`expression_sheet`"):
         read_cohort(path, path, **OPTIONS)
 
 

@@ -53,7 +53,7 @@ def test_files_are_written_and_their_folds_can_be_given_back(files, tmp_path, ca
     assert read_table("out/predictions.csv").equals(predictions)
 
     before = contents(tmp_path / "out")
-    assert main([*QUICK, "--k", "99"]) == 2
+    assert main(["compare", *COHORT, "--k", "99", "--out", "out"]) == 2
     assert contents(tmp_path / "out") == before
 
 
@@ -65,7 +65,7 @@ def test_files_are_written_and_their_folds_can_be_given_back(files, tmp_path, ca
         ([*QUICK, "--where", "y == 1"], "Too few patients"),
         ([name.replace("clinical", "strangers") for name in QUICK], "id"),
         ([name.replace("clinical", "nowhere") for name in QUICK], "nowhere.csv"),
-        ([*QUICK, "--out", "clinical.csv"], "not a folder"),
+        ([*QUICK[:-1], "clinical.csv"], "not a folder"),
     ],
 )
 def test_bad_input_gets_one_message(arguments, message, capsys, tmp_path):

@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from pyclassifiability.cohort.outcomes import Outcome
 from pyclassifiability.models.ranking import GeneRanking
 from pyclassifiability.models.risk.cox_screen import cox_z
-from pyclassifiability.models.risk.follow_up import FollowUp
 from pyclassifiability.models.risk.gene_score import GeneScorer
 from tests.live_r import live_r
 
@@ -20,7 +20,7 @@ def draw(seed, genes=12):
 
 def scorer(expression, time, status, count=5):
     kind = "two classes" if time is None else "competing risks"
-    return GeneScorer(GeneRanking(expression, count), FollowUp(kind, status, time))
+    return GeneScorer(GeneRanking(expression, count), Outcome(kind, status, time))
 
 
 def test_statistics_and_score_equal_one_coxph_per_gene():

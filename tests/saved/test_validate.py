@@ -42,7 +42,7 @@ def test_hard_patients_need_no_assay_but_are_never_favoured(multistep):
     )
     fewer = validate(multistep, clinical, expression.iloc[:, 20:]).cohort
     assert fewer.flow.to_numpy().tolist()[1] == ["no expression", 20, 60]
-    with pytest.raises(InputError, match="Give --expression"):
+    with pytest.raises(InputError, match="Give `expression`"):
         validate(multistep, clinical)
 
 
@@ -52,7 +52,7 @@ def test_the_outcome_can_be_stated_anew(multistep):
     survival = {"time": "months", "event": "state", "event_value": "dead"}
     found = validate(multistep, other, expression, **survival, poor_before=12, good_after=48)
     pd.testing.assert_frame_equal(found.measures, validate(multistep, *NEW).measures)
-    with pytest.raises(InputError, match="--poor-before"):
+    with pytest.raises(InputError, match="`poor_before`"):
         validate(multistep, other, expression, **survival)
 
 

@@ -25,7 +25,6 @@ from pyclassifiability.arrays import Floats
 from pyclassifiability.cohort.cohort import Cohort
 from pyclassifiability.errors import InputError
 from pyclassifiability.models.risk.fitting import RiskFit, UnfittableError
-from pyclassifiability.models.risk.follow_up import FollowUp
 from pyclassifiability.models.risk.gene_score import default_gene_count
 from pyclassifiability.models.risk.nomogram import nomogram_scales
 from pyclassifiability.resampling.workers import Execution, Workers
@@ -91,7 +90,7 @@ def added_value(
         None changes the result.
     """
     cohort = cohort.complete_cases()
-    kind = FollowUp.of(cohort.outcome).kind
+    kind = cohort.outcome.kind
     if cutoff is None:
         cutoff = 0.5 if kind == "two classes" else 0.2
     options = Options(

@@ -14,10 +14,10 @@ from pyclassifiability.analyses.added_value.tables import patient_risks, perform
 from pyclassifiability.analyses.added_value.verdict import judge
 from pyclassifiability.analyses.result import run_record
 from pyclassifiability.cohort.cohort import Cohort
+from pyclassifiability.cohort.outcomes import Outcome
 from pyclassifiability.errors import InputError
 from pyclassifiability.measures.sample import bootstrap_weights, check_horizon
 from pyclassifiability.models.patients import Patients
-from pyclassifiability.models.risk.follow_up import FollowUp
 from pyclassifiability.models.risk.model import RiskModel
 from r_bridge.session import versions
 
@@ -30,7 +30,7 @@ def validate_risk_model(
     ``patients`` are the cohort's, with variables and genes lined up as the model takes them.
     """
     model = msgspec.structs.replace(model, horizon=model.checked_horizon(horizon))
-    outcome = _matching_outcome(model, FollowUp.of(cohort.outcome))
+    outcome = _matching_outcome(model, cohort.outcome)
     part = Predicted(model, np.arange(len(cohort)), model.with_marker(patients))
     grid = Grid.of(outcome, model.horizon)
     scores = score([part], outcome, bootstrap_weights(len(cohort)), grid)
@@ -52,10 +52,10 @@ def validate_risk_model(
     )
 
 
-def _matching_outcome(model: RiskModel, outcome: FollowUp) -> FollowUp:
+def _matching_outcome(model: RiskModel, outcome: Outcome) -> Outcome:
     # A cohort in which nobody happens to have the competing event can test a Fine-Gray model.
     if (model.outcome, outcome.kind) == ("competing risks", "time to event"):
-        outcome = FollowUp(model.outcome, outcome.status, outcome.time)
+        outcome = Outcome(model.outcome, outcome.status, outcome.time)
     if outcome.kind != model.outcome:
         raise InputError(
             f"The model is for {model.outcome}, but this cohort's outcome is {outcome.kind}. "

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from pyclassifiability.cohort.outcomes import Outcome, OutcomeKind
 from pyclassifiability.measures.estimate import Z_95
 from pyclassifiability.models.risk.fitting import RiskFit
-from pyclassifiability.models.risk.follow_up import FollowUp, OutcomeKind
 from pyclassifiability.models.risk.model import RiskModel
 from pyclassifiability.models.risk.terms import Term, design
 from r_bridge import RError, survival
@@ -40,7 +40,7 @@ def coefficient_table(fit: RiskFit) -> pd.DataFrame:
 
 
 def proportional_hazards_table(
-    fit: RiskFit, outcome: FollowUp
+    fit: RiskFit, outcome: Outcome
 ) -> tuple[pd.DataFrame | None, list[str]]:
     """Tests of each variable of the combined model and of all; or a note of why there are none."""
     if outcome.time is None:

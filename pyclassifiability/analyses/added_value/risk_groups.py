@@ -7,12 +7,11 @@ import pandas as pd
 
 from pyclassifiability.analyses.added_value.model_tables import wald
 from pyclassifiability.arrays import Bools, Floats, Ints
-from pyclassifiability.cohort.outcomes import EVENT
+from pyclassifiability.cohort.outcomes import EVENT, Outcome, OutcomeKind
 from pyclassifiability.measures.estimate import share_interval, value_and_error
+from pyclassifiability.measures.life_table import LifeTable
 from pyclassifiability.measures.sample import bootstrap_weights
 from pyclassifiability.models.risk.fitting import UnfittableError, regress
-from pyclassifiability.models.risk.follow_up import FollowUp, OutcomeKind
-from pyclassifiability.models.risk.life_table import LifeTable
 from r_bridge import RError, RUnavailableError, survival
 
 _TESTS: dict[OutcomeKind, str] = {
@@ -23,7 +22,7 @@ _TESTS: dict[OutcomeKind, str] = {
 
 
 def risk_group_tables(
-    groups: pd.Series | None, marker: Floats, split: float, outcome: FollowUp, horizon: float | None
+    groups: pd.Series | None, marker: Floats, split: float, outcome: Outcome, horizon: float | None
 ) -> dict[str, pd.DataFrame | None]:
     """The result's three tables, by name. Patients with no group are left out of these alone."""
     if groups is None or groups.isna().all():
@@ -50,7 +49,7 @@ def risk_group_tables(
     }
 
 
-def _effect(high: Bools, outcome: FollowUp) -> dict[str, float]:
+def _effect(high: Bools, outcome: Outcome) -> dict[str, float]:
     """High against low; nothing where there is no finite estimate."""
     event = outcome.status == EVENT
     if not (event[high].any() and event[~high].any()):
@@ -62,7 +61,7 @@ def _effect(high: Bools, outcome: FollowUp) -> dict[str, float]:
     return {} if fit.infinite else wald(fit.coefficients[0], fit.errors[0])
 
 
-def _observed(outcome: FollowUp, horizon: float | None) -> dict[str, Any]:
+def _observed(outcome: Outcome, horizon: float | None) -> dict[str, Any]:
     event = outcome.status == EVENT
     risk, error = float(event.mean()), 0.0
     if outcome.time is not None and horizon is not None:
@@ -75,7 +74,7 @@ def _observed(outcome: FollowUp, horizon: float | None) -> dict[str, Any]:
     return counts | {"risk": risk, "risk_lower": estimate.lower, "risk_upper": estimate.upper}
 
 
-def _curve(time: Floats, outcome: FollowUp) -> dict[str, Any]:
+def _curve(time: Floats, outcome: Outcome) -> dict[str, Any]:
     table = LifeTable(time, outcome.status)
     return {
         "time": np.r_[0, table.times],
@@ -86,7 +85,7 @@ def _curve(time: Floats, outcome: FollowUp) -> dict[str, Any]:
     }
 
 
-def _test(high: Bools, codes: Ints, outcome: FollowUp) -> dict[str, float]:
+def _test(high: Bools, codes: Ints, outcome: Outcome) -> dict[str, float]:
     try:
         test = survival.stratified_test(high, codes, outcome.status, outcome.time)
     except RUnavailableError:

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from pyclassifiability.arrays import Floats, Ints
-from pyclassifiability.cohort.outcomes import EVENT
+from pyclassifiability.cohort.outcomes import EVENT, Outcome
 from pyclassifiability.measures import accuracy, calibration, classification, reclassification, roc
 from pyclassifiability.measures.concordance import Pairs, cpe_of
 from pyclassifiability.measures.estimate import ratio
 from pyclassifiability.measures.sample import Sample, blocks
 from pyclassifiability.measures.slope import slope_of
-from pyclassifiability.models.risk.follow_up import FollowUp
 from pyclassifiability.models.risk.model import RISK_MODELS, ModelName, RiskModel
 
 FALSE_POSITIVE_RATES = np.arange(101) / 100
@@ -32,7 +31,7 @@ class Grid:
     calibration_groups: int
 
     @classmethod
-    def of(cls, outcome: FollowUp, horizon: float | None) -> "Grid":
+    def of(cls, outcome: Outcome, horizon: float | None) -> "Grid":
         cases, times = outcome.status == EVENT, np.empty(0)
         if outcome.time is not None and horizon is not None:
             cases &= outcome.time <= horizon
@@ -50,7 +49,7 @@ class Predicted:
     inputs: Floats
 
 
-def score(parts: Sequence[Predicted], outcome: FollowUp, weights: Floats, grid: Grid) -> Scores:
+def score(parts: Sequence[Predicted], outcome: Outcome, weights: Floats, grid: Grid) -> Scores:
     """Scores of all parts together, with patients compared in pairs only within a part."""
     settings = parts[0].model
     rows = np.concatenate([part.rows for part in parts])

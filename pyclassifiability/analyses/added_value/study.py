@@ -5,7 +5,7 @@ import numpy as np
 from pyclassifiability.analyses.added_value.options import Options
 from pyclassifiability.analyses.study import FEWEST_IN_COHORT
 from pyclassifiability.cohort.cohort import Cohort
-from pyclassifiability.cohort.outcomes import EVENT
+from pyclassifiability.cohort.outcomes import EVENT, Outcome
 from pyclassifiability.cohort.wording import listed
 from pyclassifiability.errors import InputError
 from pyclassifiability.measures.classification import check_thresholds
@@ -13,14 +13,13 @@ from pyclassifiability.measures.sample import check_horizon
 from pyclassifiability.models.patients import Patients
 from pyclassifiability.models.ranking import GeneRanking
 from pyclassifiability.models.risk.fitting import RiskStudy
-from pyclassifiability.models.risk.follow_up import FollowUp
 from pyclassifiability.models.risk.gene_score import GeneScorer
 from pyclassifiability.models.risk.terms import Form, check_logarithms
 
 
 def risk_study(cohort: Cohort, options: Options) -> RiskStudy:
     """Checks that the cohort has what the analysis needs."""
-    outcome, marker = FollowUp.of(cohort.outcome), cohort.options.marker
+    outcome, marker = cohort.outcome, cohort.options.marker
     _check_outcome(outcome, options)
     check_thresholds([options.cutoff], "cutoff")
     check_thresholds(options.categories, "categories")
@@ -58,7 +57,7 @@ def risk_study(cohort: Cohort, options: Options) -> RiskStudy:
     )
 
 
-def _check_outcome(outcome: FollowUp, options: Options) -> None:
+def _check_outcome(outcome: Outcome, options: Options) -> None:
     fewest = int(np.sum(outcome.status == EVENT))
     if outcome.time is not None:
         check_horizon(outcome.time, outcome.status, options.horizon)

@@ -8,6 +8,7 @@ import pandas as pd
 from pyclassifiability.analyses.added_value.estimates import Estimates, Validated
 from pyclassifiability.analyses.added_value.scoring import FALSE_POSITIVE_RATES, THRESHOLDS, Grid
 from pyclassifiability.arrays import Floats
+from pyclassifiability.cohort.outcomes import Outcome, OutcomeKind
 from pyclassifiability.measures.estimate import (
     Estimate,
     normal_interval,
@@ -15,7 +16,6 @@ from pyclassifiability.measures.estimate import (
     share_interval,
 )
 from pyclassifiability.measures.sample import Sample
-from pyclassifiability.models.risk.follow_up import FollowUp, OutcomeKind
 from pyclassifiability.models.risk.model import RISK_MODELS, RiskModel
 
 MEASURES = (
@@ -56,7 +56,7 @@ _LEFT_OUT: dict[OutcomeKind, dict[str, str]] = {
 
 
 def performance_tables(
-    estimates: Estimates, model: RiskModel, outcome: FollowUp, grid: Grid
+    estimates: Estimates, model: RiskModel, outcome: Outcome, grid: Grid
 ) -> dict[str, pd.DataFrame | None]:
     """The result's tables of measures and curves, by name."""
     left_out = pd.DataFrame(list(_LEFT_OUT[model.outcome].items()), columns=["measure", "reason"])

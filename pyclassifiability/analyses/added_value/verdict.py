@@ -6,9 +6,8 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from pyclassifiability.cohort.outcomes import EVENT
+from pyclassifiability.cohort.outcomes import EVENT, Outcome
 from pyclassifiability.measures.estimate import Estimate
-from pyclassifiability.models.risk.follow_up import FollowUp
 from pyclassifiability.models.risk.model import RiskModel
 
 Answer = Literal["adds value", "no evidence", "too few events"]
@@ -51,7 +50,7 @@ def validated(measures: pd.DataFrame, measure: str, model: str) -> Estimate:
     return Estimate(float(row["validated"]), float(row["lower"]), float(row["upper"]))
 
 
-def judge(measures: pd.DataFrame, model: RiskModel, outcome: FollowUp) -> Verdict:
+def judge(measures: pd.DataFrame, model: RiskModel, outcome: Outcome) -> Verdict:
     """Adds value if the deciding gain's interval is above 0 and the Brier score is no worse."""
     event = outcome.status == EVENT
     if outcome.time is None or model.horizon is None:

@@ -18,7 +18,6 @@ from pyclassifiability.analyses.result import run_record
 from pyclassifiability.analyses.study import study_of
 from pyclassifiability.cohort.cohort import Cohort
 from pyclassifiability.errors import InputError
-from pyclassifiability.models.risk.follow_up import FollowUp
 from pyclassifiability.models.risk.gene_score import GeneScorer
 from pyclassifiability.models.settings import MODEL_NAMES, Settings, require_count
 from pyclassifiability.models.training import Study
@@ -130,5 +129,5 @@ def _gene_tables(
         return None
     selected = np.array([held_out.gene_counts[gene] for gene in range(len(cohort.genes))])
     stability = selected / held_out.router_counts.total()
-    scorer = GeneScorer(study.ranking, FollowUp.of(cohort.outcome))
+    scorer = GeneScorer(study.ranking, cohort.outcome)
     return gene_tables(cohort.genes, scorer, stability, counts, study.seed)

@@ -18,7 +18,6 @@ from pyclassifiability.analyses.saved.panel import Panel
 from pyclassifiability.cohort.cohort import Cohort
 from pyclassifiability.cohort.options import CLASS_OPTIONS, TIME_OPTIONS, CohortOptions
 from pyclassifiability.cohort.read import Data
-from pyclassifiability.cohort.summary import outcome_in_words
 from pyclassifiability.cohort.wording import counted
 from pyclassifiability.models.combined import MultiStep
 from pyclassifiability.models.problems import meaning
@@ -130,7 +129,7 @@ def freeze(
     stated = {key: value for key, value in cohort.options.given().items() if key in _KEPT_OPTIONS}
     training = Training(
         len(cohort),
-        outcome_in_words(cohort.outcome),
+        str(cohort.outcome),
         CohortOptions.of(**stated),
         dict(options or {}),
         rule,

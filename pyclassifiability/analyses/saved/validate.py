@@ -22,7 +22,6 @@ from pyclassifiability.cohort.options import (
     TIME_OPTIONS,
     CohortOptions,
 )
-from pyclassifiability.cohort.outcomes import TwoClasses
 from pyclassifiability.cohort.read import Data, read_inputs
 from pyclassifiability.cohort.table import Table
 from pyclassifiability.errors import InputError
@@ -57,7 +56,7 @@ def validate(
     cohort, patients = _new_cohort(model, clinical, expression, _with_defaults(model, options))
     if isinstance(model.model, RiskModel):
         return validate_risk_model(model.model, patients, cohort, horizon)
-    if horizon is not None or not isinstance(cohort.outcome, TwoClasses):
+    if horizon is not None or cohort.outcome.time is not None:
         raise InputError(
             "This model predicts one of two classes, so it takes no horizon, and survival data "
             "needs --poor-before and --good-after."

@@ -10,7 +10,6 @@ from pyclassifiability import measures
 from pyclassifiability.analyses.result import Result
 from pyclassifiability.analyses.saved.model import SavedModel
 from pyclassifiability.arrays import Bools
-from pyclassifiability.cohort.summary import outcome_in_words
 from pyclassifiability.measures import Estimate
 from pyclassifiability.models.patients import Prediction
 
@@ -41,7 +40,7 @@ class Validation(Result):
         """Each measure with its interval."""
         heading = (
             f"Model '{self.model.name}' on {len(self.cohort)} new patients "
-            f"({outcome_in_words(self.cohort.outcome)}), with 95% intervals:"
+            f"({self.cohort.outcome!s}), with 95% intervals:"
         )
         rows = self.measures[["measure", "validated", "lower", "upper"]].itertuples(index=False)
         lines = [f"  {name.replace('_', ' '):<16}{Estimate(*values)}" for name, *values in rows]

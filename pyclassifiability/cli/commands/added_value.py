@@ -5,7 +5,10 @@ from dataclasses import fields
 
 from pyclassifiability.analyses.added_value.options import VALIDATIONS, Options
 from pyclassifiability.cli import run_options
-from pyclassifiability.cli.cohort_options import add_cohort_options, comma_separated, load_cohort
+from pyclassifiability.cli.arguments import _list_of
+from pyclassifiability.cli.cohort_options import add_cohort_options, load_cohort
+
+comma_separated = _list_of(str)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", required=True, metavar="DIR", help="the folder for results")
     parser.add_argument("--risk-groups", metavar="COLUMN", help="for a risk model, a grouping")
     add_model_inputs(parser)
-    add_outcome_options(parser, competing=True)
+    add_outcome_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:

@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 
 from pyclassifiability.arrays import Floats, Ints
 from pyclassifiability.cohort.outcomes import EVENT
-from pyclassifiability.models.risk.life_table import efron_fractions
+from pyclassifiability.measures.life_table import efron_fractions
 
 # Cells in one block of genes: small enough to stay in the processor's cache.
 _BLOCK = 2**17

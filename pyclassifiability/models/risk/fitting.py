@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from pyclassifiability.arrays import Floats, Ints
+from pyclassifiability.cohort.outcomes import Outcome
 from pyclassifiability.cohort.variables import Variable
+from pyclassifiability.measures.life_table import LifeTable
 from pyclassifiability.models.patients import Patients
-from pyclassifiability.models.risk.follow_up import FollowUp
 from pyclassifiability.models.risk.gene_score import GeneScorer
-from pyclassifiability.models.risk.life_table import LifeTable
 from pyclassifiability.models.risk.model import LARGEST_PREDICTOR, ModelName, Regression, RiskModel
 from pyclassifiability.models.risk.terms import Form, Term, design, learn_terms
 from r_bridge import RError, RUnavailableError, regression
@@ -41,7 +41,7 @@ class RiskStudy:
     """
 
     patients: Patients
-    outcome: FollowUp
+    outcome: Outcome
     variables: tuple[Variable, ...]
     marker: str | None
     scorer: GeneScorer | None
@@ -92,7 +92,7 @@ class RiskStudy:
         return RiskFit(model, inputs, reports)
 
 
-def regress(x: Floats, outcome: FollowUp, *, with_errors: bool) -> RegressionFit:
+def regress(x: Floats, outcome: Outcome, *, with_errors: bool) -> RegressionFit:
     """The regression that suits the outcome."""
     try:
         if outcome.time is None:
@@ -112,7 +112,7 @@ def regress(x: Floats, outcome: FollowUp, *, with_errors: bool) -> RegressionFit
     return fit
 
 
-def _baseline(outcome: FollowUp) -> Regression:
+def _baseline(outcome: Outcome) -> Regression:
     """The prevalence, or the Kaplan-Meier or Aalen-Johansen curve."""
     nothing = np.empty(0)
     if outcome.time is None:

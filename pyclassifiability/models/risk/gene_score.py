@@ -7,13 +7,12 @@ import msgspec
 import numpy as np
 
 from pyclassifiability.arrays import Floats, Ints
-from pyclassifiability.cohort.outcomes import EVENT
+from pyclassifiability.cohort.outcomes import EVENT, Outcome, OutcomeKind
 from pyclassifiability.models.dlda import Dlda, DldaTraining
 from pyclassifiability.models.expression import score_scale
 from pyclassifiability.models.inner_resampling import deal
 from pyclassifiability.models.ranking import GeneRanking
 from pyclassifiability.models.risk.cox_screen import cox_z
-from pyclassifiability.models.risk.follow_up import FollowUp, OutcomeKind
 from pyclassifiability.models.risk.model import CoxScore
 
 _INNER_FOLDS = 10
@@ -30,7 +29,7 @@ class GeneScorer:
     """DLDA for two classes, and otherwise the Cox score. Training rows may repeat."""
 
     ranking: GeneRanking
-    outcome: FollowUp
+    outcome: Outcome
 
     def fit(self, rows: Ints) -> Dlda | CoxScore:
         """The score of these patients."""

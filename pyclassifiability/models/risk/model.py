@@ -6,11 +6,11 @@ import msgspec
 import numpy as np
 
 from pyclassifiability.arrays import Floats, Ints
+from pyclassifiability.cohort.outcomes import OutcomeKind
 from pyclassifiability.cohort.variables import Variable
 from pyclassifiability.errors import InputError
 from pyclassifiability.models.dlda import Dlda
 from pyclassifiability.models.patients import Patients, expit
-from pyclassifiability.models.risk.follow_up import OutcomeKind
 from pyclassifiability.models.risk.terms import Form, Term, check_logarithms, design
 
 ModelName = Literal["baseline", "clinical", "marker", "combined"]
