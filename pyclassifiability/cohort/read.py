@@ -7,11 +7,11 @@ import pandas as pd
 
 from pyclassifiability.cohort.cells import Mark, as_text
 from pyclassifiability.cohort.cohort import Cohort
-from pyclassifiability.cohort.formats.cbioportal import join_samples
-from pyclassifiability.cohort.formats.source import File, Source
-from pyclassifiability.cohort.formats.tables import read_clinical, read_expression
 from pyclassifiability.cohort.ids import ids_at
 from pyclassifiability.cohort.options import CohortOptions
+from pyclassifiability.cohort.readers.cbioportal import join_samples
+from pyclassifiability.cohort.readers.source import File, Source
+from pyclassifiability.cohort.readers.tables import read_clinical, read_expression
 from pyclassifiability.cohort.table import Table
 from pyclassifiability.memory import release_freed_memory
 

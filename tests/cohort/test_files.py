@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pyclassifiability.cohort.formats import limits
 from pyclassifiability.cohort.read import read_cohort
+from pyclassifiability.cohort.readers import limits
 from pyclassifiability.errors import InputError
 
 CLINICAL = """sample,size,site,poor

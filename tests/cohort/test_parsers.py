@@ -11,8 +11,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from pyclassifiability.cohort.cells import read_number
-from pyclassifiability.cohort.formats.geo import read_characteristics
 from pyclassifiability.cohort.read import read_cohort, read_table
+from pyclassifiability.cohort.readers.geo import read_characteristics
 from pyclassifiability.cohort.spreadsheet import escape, unescape, write_csv
 from pyclassifiability.errors import InputError
 

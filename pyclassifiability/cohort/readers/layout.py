@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from pyclassifiability.cohort.cells import Mark, decimal_mark, is_number
-from pyclassifiability.cohort.formats import limits
+from pyclassifiability.cohort.readers import limits
 from pyclassifiability.cohort.spreadsheet import unescape
 from pyclassifiability.cohort.table import Table
 from pyclassifiability.cohort.wording import listed

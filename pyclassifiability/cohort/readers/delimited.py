@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from pyclassifiability.cohort.formats.layout import Row, Sheet, find_table
+from pyclassifiability.cohort.readers.layout import Row, Sheet, find_table
 from pyclassifiability.errors import InputError
 
 _SEPARATORS = "\t;,| "  # The earlier wins a tie: commas can be decimal marks, spaces in any text.

@@ -5,9 +5,9 @@ import zipfile
 from python_calamine import CalamineError, CalamineWorkbook
 
 from pyclassifiability.cohort.cells import as_text
-from pyclassifiability.cohort.formats import limits
-from pyclassifiability.cohort.formats.layout import Row, Sheet, find_table
-from pyclassifiability.cohort.formats.source import Source
+from pyclassifiability.cohort.readers import limits
+from pyclassifiability.cohort.readers.layout import Row, Sheet, find_table
+from pyclassifiability.cohort.readers.source import Source
 from pyclassifiability.cohort.wording import listed
 from pyclassifiability.errors import InputError
 

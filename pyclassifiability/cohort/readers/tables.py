@@ -4,14 +4,14 @@ import itertools
 from contextlib import closing
 
 from pyclassifiability.cohort.cells import Mark
-from pyclassifiability.cohort.formats import genepattern, geo, limits
-from pyclassifiability.cohort.formats.delimited import open_text
-from pyclassifiability.cohort.formats.frames import read_parquet, read_r_file
-from pyclassifiability.cohort.formats.layout import Sheet, text_table
-from pyclassifiability.cohort.formats.matrix import read_matrix, read_text_matrix
-from pyclassifiability.cohort.formats.sdrf import is_sdrf, tidy_sdrf
-from pyclassifiability.cohort.formats.source import Source
-from pyclassifiability.cohort.formats.workbook import open_worksheet
+from pyclassifiability.cohort.readers import genepattern, geo, limits
+from pyclassifiability.cohort.readers.delimited import open_text
+from pyclassifiability.cohort.readers.frames import read_parquet, read_r_file
+from pyclassifiability.cohort.readers.layout import Sheet, text_table
+from pyclassifiability.cohort.readers.matrix import read_matrix, read_text_matrix
+from pyclassifiability.cohort.readers.sdrf import is_sdrf, tidy_sdrf
+from pyclassifiability.cohort.readers.source import Source
+from pyclassifiability.cohort.readers.workbook import open_worksheet
 from pyclassifiability.cohort.table import Table
 from pyclassifiability.errors import InputError
 

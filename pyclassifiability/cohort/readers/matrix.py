@@ -21,10 +21,10 @@ from pyclassifiability.cohort.cells import (
     is_missing,
     is_number,
 )
-from pyclassifiability.cohort.formats import limits
-from pyclassifiability.cohort.formats.delimited import Dialect
-from pyclassifiability.cohort.formats.layout import Row, Sheet
-from pyclassifiability.cohort.formats.source import Source
+from pyclassifiability.cohort.readers import limits
+from pyclassifiability.cohort.readers.delimited import Dialect
+from pyclassifiability.cohort.readers.layout import Row, Sheet
+from pyclassifiability.cohort.readers.source import Source
 from pyclassifiability.cohort.spreadsheet import unescape
 from pyclassifiability.cohort.table import Table
 

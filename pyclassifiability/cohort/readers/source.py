@@ -15,7 +15,7 @@ from typing import IO, Any, Literal
 
 import chardet
 
-from pyclassifiability.cohort.formats import limits
+from pyclassifiability.cohort.readers import limits
 from pyclassifiability.errors import InputError
 
 File = str | os.PathLike[str]

@@ -5,8 +5,8 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from pyclassifiability.cohort.formats import limits
-from pyclassifiability.cohort.formats.source import Source
+from pyclassifiability.cohort.readers import limits
+from pyclassifiability.cohort.readers.source import Source
 from pyclassifiability.cohort.table import Table
 from pyclassifiability.cohort.wording import listed
 from pyclassifiability.errors import InputError
