@@ -75,7 +75,7 @@ def prepare(assays: Assays, clinical: Table, codes: Floats, options: CohortOptio
         # On the log scale such a gene would follow the library size, and nothing else.
         silent = keep & ~(values > 0).any(axis=0)
         keep &= ~silent
-        values = _voom(values, source)
+        values = _voom(values, source, assays.normalisation_factors(samples))
         notes.append(
             "Counts were transformed to log2 counts per million by limma's voom; "
             f"{counted(int(silent.sum()), 'gene')} with no reads were dropped."
@@ -118,15 +118,19 @@ def log_intensities(values: Floats) -> Floats:
     return np.log2(values, out=values)
 
 
-def log_counts(counts: Floats, source: str) -> Floats:
-    """What voom gives, for new patients, whose prediction must not start R."""
-    return np.log2((counts + 0.5) / (_library_sizes(counts, source)[:, None] + 1) * 1e6)
+def log_counts(counts: Floats, source: str, factors: Floats | float = 1.0) -> Floats:
+    """What voom gives, for new patients, whose prediction must not start R.
+
+    ``counts`` is patients by genes, and ``factors`` scale each patient's library size.
+    """
+    sizes = _library_sizes(counts, source) * factors
+    return np.log2((counts + 0.5) / (sizes[:, None] + 1) * 1e6)
 
 
-def _voom(counts: Floats, source: str) -> Floats:
+def _voom(counts: Floats, source: str, factors: Floats) -> Floats:
     from r_bridge.files import voom
 
-    sizes, gaps = _library_sizes(counts, source), np.isnan(counts)
+    sizes, gaps = _library_sizes(counts, source) * factors, np.isnan(counts)
     logged = np.ascontiguousarray(voom(np.nan_to_num(counts, copy=False).T, sizes).T)
     logged[gaps] = np.nan
     return logged
