@@ -19,8 +19,10 @@ from pyclassifiability.cohort.outcomes import Outcome
 from pyclassifiability.cohort.selection import select_patients
 from pyclassifiability.cohort.table import Table, as_table
 from pyclassifiability.cohort.variables import Variable
-from pyclassifiability.cohort.wording import counted
+from pyclassifiability.cohort.wording import WARNING, counted
 from pyclassifiability.errors import DataWarning, InputError
+
+_FILE_OPTIONS = ("sample_table", "sheet", "expression_sheet", "decimal")
 
 
 class Cohort:
@@ -45,6 +47,8 @@ class Cohort:
     event_value, competing_value, censored_value : value or list
         The codes in ``event``. ``event_value`` may be left out for a 0/1 or true/false column,
         and ``censored_value`` if only one other code occurs.
+    censor_at : float
+        Follow-up beyond this time is censored at it.
     poor_before, good_after : float
         Poor is an event strictly before the first time, and good is follow-up strictly beyond
         the second; others are set aside. Without them the outcome is the time to the event.
@@ -103,10 +107,11 @@ class Cohort:
     expression: Floats | None
     outcome: Outcome
     marker: Floats | None
+    marker_variable: Variable | None
     risk_groups: pd.Series | None
     flow: pd.DataFrame
     baseline: pd.DataFrame
-    notes: tuple[str, ...]
+    notes: tuple[str, ...] = ()
     simulated = False
 
     def __init__(
@@ -117,13 +122,14 @@ class Cohort:
     ) -> None:
         self.options = CohortOptions.of(**options)
         self.checksums: dict[str, str] = {}
+        if not isinstance(clinical, Table):
+            self.options.refuse(_FILE_OPTIONS, "on a data frame. Use read_cohort to read files")
         table = as_table(clinical)
         _check_stated(table, self.options)
         values = None if expression is None else as_table(expression, "the expression table")
         self._table, self._assays = join(table, values, self.options)
         self._assayed: Collection[str] | None = self._assays.positions if self._assays else None
-        for leak in self._select(keep_variables=False):
-            warnings.warn(leak, DataWarning, stacklevel=2)
+        self._select(keep_variables=False)
         if self.baseline["used"].all():
             self._assays = None  # Only complete_cases needs the unprepared values again.
 
@@ -170,8 +176,8 @@ class Cohort:
             f"{counted(len(self.variables), 'variable')}, {genes}"
         )
 
-    def _select(self, *, keep_variables: bool) -> list[str]:
-        """Set the attributes, and return a warning for each variable that mirrors the outcome."""
+    def _select(self, *, keep_variables: bool) -> None:
+        """Set the attributes, and issue those notes that are new warnings."""
         options, assays = self.options, self._assays
         chosen = select_patients(self._table, self._assayed, options, keep_variables=keep_variables)
         table = chosen.table
@@ -182,7 +188,12 @@ class Cohort:
         self.variables = tuple(describe_column(column) for _, column in self.clinical.items())
         self.codes = encode(self.clinical, self.variables)
         self.baseline = summary.baseline_table(chosen.eligible, self.clinical)
-        self.marker = table.numbers(table.column(options.marker)) if options.marker else None
+        inputs = list(zip(self.variables, self.codes.T, strict=True))
+        self.marker_variable, self.marker = None, None
+        if chosen.marker is not None:
+            self.marker_variable = describe_column(chosen.marker)
+            self.marker = encode(chosen.marker.to_frame(), [self.marker_variable])[:, 0]
+            inputs.append((self.marker_variable, self.marker))
         groups = options.risk_groups
         self.risk_groups = as_factor(table.column(groups)) if groups else None
 
@@ -192,14 +203,16 @@ class Cohort:
             prepared = prepare(assays, table, self.codes, options)
             self.genes, self.expression = prepared.genes, prepared.values
             notes += [*assays.table.notes, *prepared.notes]
-        leaks = [
-            f"Variable {variable.name!r} all but equals the outcome. If it was not known when "
-            "the prediction would be made, leave it out."
-            for variable, codes in zip(self.variables, self.codes.T, strict=True)
-            if mirrors_outcome(variable, codes, self.outcome)
+        notes += [
+            f"{WARNING}Column {variable.name!r} all but equals the outcome. If it was not known "
+            "when the prediction would be made, leave it out."
+            for variable, codes in inputs
+            if any(mirrors_outcome(variable, codes, y) for y in {self.outcome, chosen.recorded})
         ]
-        self.notes = tuple(dict.fromkeys([*notes, *(f"Warning: {leak}" for leak in leaks)]))
-        return leaks
+        issued, self.notes = self.notes, tuple(dict.fromkeys(notes))
+        for note in self.notes:
+            if note.startswith(WARNING) and note not in issued:
+                warnings.warn(note.removeprefix(WARNING), DataWarning, stacklevel=3)
 
 
 def _check_stated(clinical: Table, options: CohortOptions) -> None:

@@ -48,7 +48,7 @@ def _factor(name: str, spellings: Iterable[str], patients: int) -> Variable:
         raise InputError(
             f"Column {name!r} has {len(levels)} different values among {patients} patients "
             f"({listed(levels, 3)}), like an id or free text. "
-            "Leave it out of the variables, or merge its values into a few levels."
+            "Leave it out of the model, or merge its values into a few levels."
         )
     return Variable(name, levels)
 

@@ -16,7 +16,7 @@ from pyclassifiability.cohort.outcomes import (
     Outcome,
 )
 from pyclassifiability.cohort.table import Table
-from pyclassifiability.cohort.wording import listed
+from pyclassifiability.cohort.wording import counted, listed
 from pyclassifiability.errors import InputError
 
 _MISSING, _UNLISTED = -1, -2
@@ -28,7 +28,7 @@ class StatedOutcome:
 
     outcome: Outcome
     exclusions: dict[str, Bools]
-    note: str
+    notes: list[str]
 
 
 def read_outcome(table: Table, options: CohortOptions) -> StatedOutcome:
@@ -53,7 +53,7 @@ def _from_classes(table: Table, name: str, options: CohortOptions) -> StatedOutc
     exclusions = {f"{name} missing": codes == _MISSING}
     if options.good:
         exclusions[f"{name} neither poor nor good"] = codes == _UNLISTED
-    return StatedOutcome(Outcome.two_classes(codes == 1), exclusions, note)
+    return StatedOutcome(Outcome.two_classes(codes == 1), exclusions, [note])
 
 
 def _from_follow_up(
@@ -70,7 +70,7 @@ def _from_follow_up(
     missing = f"{time_name} or {event_name} missing"
     unknown = np.isnan(time) | (status == _MISSING)
     if options.poor_before is None or options.good_after is None:
-        return StatedOutcome(Outcome("time to event", status, time), {missing: unknown}, note)
+        return StatedOutcome(Outcome("time to event", status, time), {missing: unknown}, [note])
     poor = (status == EVENT) & (time < options.poor_before)
     good = time > options.good_after
     if options.good_without_event:
@@ -81,7 +81,7 @@ def _from_follow_up(
         f"follow-up beyond {options.good_after:g}"
     )
     exclusions = {missing: unknown & ~good, between: ~poor & ~good}
-    return StatedOutcome(Outcome.two_classes(poor), exclusions, note)
+    return StatedOutcome(Outcome.two_classes(poor), exclusions, [note])
 
 
 def _read_events(table: Table, name: str, options: CohortOptions) -> tuple[Ints, str]:
@@ -148,6 +148,18 @@ def _recode(column: pd.Series, meanings: dict[str, tuple[int, list[str]]]) -> tu
     return codes, f"Column {column.name!r} was read: {', '.join(parts)}."
 
 
+def censored_at(outcome: Outcome, limit: float) -> tuple[Outcome, str]:
+    """End all follow-up at a time, and say so. An event at that very time still counts."""
+    assert outcome.time is not None
+    beyond = outcome.time > limit
+    note = (
+        f"Follow-up was censored at {limit:g} for {counted(int(beyond.sum()), 'patient')}, "
+        f"which leaves out {counted(int((beyond & outcome.poor).sum()), 'later event')}."
+    )
+    status = np.where(beyond, CENSORED, outcome.status)
+    return Outcome.over_time(np.minimum(outcome.time, limit), status), note
+
+
 def check_usable(outcome: Outcome, flow: str) -> None:
     """Refuse an outcome from which nothing can be learnt."""
     if not len(outcome):
@@ -156,7 +168,7 @@ def check_usable(outcome: Outcome, flow: str) -> None:
         if not (outcome.status == EVENT).any():
             raise InputError(
                 f"There are no events among the {len(outcome)} patients left ({flow}). "
-                "Check --event and --event-value."
+                "Check --event and --event-value, and the unit of any --censor-at."
             )
     elif outcome.poor.all() or not outcome.poor.any():
         raise InputError(

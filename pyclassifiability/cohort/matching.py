@@ -19,7 +19,7 @@ from pyclassifiability.cohort.ids import (
     repeats,
     without_totals,
 )
-from pyclassifiability.cohort.options import CohortOptions
+from pyclassifiability.cohort.options import EXPRESSION_OPTIONS, CohortOptions
 from pyclassifiability.cohort.table import Table
 from pyclassifiability.cohort.wording import counted, listed
 from pyclassifiability.errors import InputError
@@ -43,10 +43,13 @@ def join(
         raise InputError(f"{clinical.source} has no patients. It needs a header and a row each.")
     clinical = without_totals(clinical, ids_at(clinical, 0))
     if expression is None:
+        options.refuse(EXPRESSION_OPTIONS, "without expression. Give --expression, or leave it out")
         return own_ids(clinical, options), None
     if expression.frame.empty:
         raise InputError(f"{expression.source} has no values. It needs a header and rows of data.")
     best = _best_join(clinical, expression, options)
+    if best.expression_place != _HEADER:
+        options.refuse(["gene_column"], f"on {expression.source}, whose header names the genes")
     clinical = indexed(clinical, best.clinical_place)
     samples, theirs = ids_at(clinical, INDEX), _ids(expression, best.expression_place)
     matched = {theirs[j] for j in best.pairs.values()}

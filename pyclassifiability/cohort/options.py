@@ -1,5 +1,6 @@
 """The options that define a cohort."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
 import msgspec
@@ -11,7 +12,9 @@ Scale = Literal["log", "linear", "counts"]
 
 CLASS_OPTIONS = ("outcome", "poor", "good")
 EVENT_OPTIONS = ("event", "event_value", "competing_value", "censored_value")
-TIME_OPTIONS = ("time", *EVENT_OPTIONS, "poor_before", "good_after", "good_without_event")
+CUT_OFF_OPTIONS = ("poor_before", "good_after", "good_without_event")
+TIME_OPTIONS = ("time", *EVENT_OPTIONS, "censor_at", *CUT_OFF_OPTIONS)
+EXPRESSION_OPTIONS = ("scale", "gene_column", "samples_in", "expression_sheet")
 # The headings of --help, which also decide the commands that an option belongs to.
 VARIABLES, MARKER, FILES = "clinical variables", "the marker", "patients and files"
 OUTCOME = "outcome: --outcome, or --time and --event"
@@ -27,7 +30,8 @@ class CohortOptions(
         about("columns that models may use; omit to list them", "A,B", VARIABLES),
     ] = None
     factors: Annotated[
-        tuple[str, ...], about("variables that are categories, though numbers", "A,B", VARIABLES)
+        tuple[str, ...],
+        about("variables or a marker whose numbers are categories", "A,B", VARIABLES),
     ] = ()
     marker: Annotated[str | None, about("a biomarker or a signature's score", "COLUMN", MARKER)] = (
         None
@@ -55,6 +59,9 @@ class CohortOptions(
     censored_value: Annotated[
         tuple[str, ...], about("its codes for no event, if several", "VALUE", OUTCOME)
     ] = ()
+    censor_at: Annotated[
+        Time | None, about("follow-up beyond T is censored at T", "T", OUTCOME)
+    ] = None
     poor_before: Annotated[
         Time | None, about("poor is an event strictly before T", "T", OUTCOME)
     ] = None
@@ -108,6 +115,12 @@ class CohortOptions(
         names = (*(self.variables or ()), self.marker, self.outcome, self.time, self.event)
         return [name for name in names if name is not None]
 
+    def refuse(self, names: Iterable[str], reason: str) -> None:
+        """Refuse any of these options that was given, since it would have no effect."""
+        given = self.given()
+        if idle := [name for name in names if name in given]:
+            raise InputError(f"{flag(idle[0])} has no effect {reason}.")
+
     def check_outcome(self) -> None:
         """Refuse an outcome that is stated twice, in part or not at all."""
         given = self.given()
@@ -123,10 +136,12 @@ class CohortOptions(
         elif self.poor or self.good:
             raise InputError("--poor and --good go with --outcome. With --event use --event-value.")
         elif self.poor_before is None or self.good_after is None:
-            if given.keys() & {"poor_before", "good_after", "good_without_event"}:
+            if given.keys() & set(CUT_OFF_OPTIONS):
                 raise InputError("Two classes need both --poor-before and --good-after.")
         elif self.poor_before > self.good_after:
             raise InputError(
                 f"--poor-before ({self.poor_before:g}) must be no later than "
                 f"--good-after ({self.good_after:g}), or a patient could be in both classes."
             )
+        else:
+            self.refuse(["censor_at"], "on two classes, which the cut-offs define. Leave it out")

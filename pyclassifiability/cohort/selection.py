@@ -8,7 +8,7 @@ import pandas as pd
 
 from pyclassifiability.arrays import Bools
 from pyclassifiability.cohort.encoding import as_factor, typed_column
-from pyclassifiability.cohort.follow_up import check_usable, read_outcome
+from pyclassifiability.cohort.follow_up import censored_at, check_usable, read_outcome
 from pyclassifiability.cohort.options import CohortOptions
 from pyclassifiability.cohort.outcomes import Outcome
 from pyclassifiability.cohort.table import Table
@@ -28,12 +28,18 @@ class Selection:
         All the named variables, typed, before anything was dropped for missing values.
     clinical
         The variables that were kept, typed, for the analysed patients.
+    marker
+        Their marker, typed in the same way.
+    recorded
+        Their outcome as the table has it, before ``censor_at``.
     """
 
     table: Table
     eligible: pd.DataFrame
     clinical: pd.DataFrame
+    marker: pd.Series | None
     outcome: Outcome
+    recorded: Outcome
     flow: pd.DataFrame
     notes: list[str]
 
@@ -78,10 +84,9 @@ def select_patients(
     for reason, patients in stated.exclusions.items():
         flow.exclude(reason, flow.widen(patients, chosen))
     if options.marker is not None:
-        marker = table.numbers(table.column(options.marker))
-        flow.exclude(f"{options.marker} missing", np.isnan(marker))
+        flow.exclude(f"{options.marker} missing", typed[options.marker].isna().to_numpy())
 
-    eligible, notes = typed[flow.remaining], [stated.note]
+    eligible, notes = typed.loc[flow.remaining, list(options.variables or ())], [*stated.notes]
     if not keep_variables and options.marker is None and stated.outcome.time is None:
         allowed = max(5, len(eligible) // 10)
         for name, gaps in eligible.isna().sum().items():
@@ -94,20 +99,26 @@ def select_patients(
     for name, column in typed.items():
         flow.exclude(f"{name} missing", column.isna().to_numpy())
 
-    outcome = stated.outcome.take(flow.remaining[chosen])
-    check_usable(outcome, str(flow))
+    outcome = recorded = stated.outcome.take(flow.remaining[chosen])
     if outcome.time is not None:
         outcome = Outcome.over_time(outcome.time, outcome.status)
+    if options.censor_at is not None:
+        outcome, note = censored_at(outcome, options.censor_at)
+        notes.append(note)
+    check_usable(outcome, str(flow))
     clinical = typed[flow.remaining].copy()
     for name in clinical.select_dtypes("category"):
         clinical[name] = clinical[name].cat.remove_unused_categories()
         notes += _merged_spellings(table.column(str(name)))
     steps = pd.DataFrame(flow.steps, columns=["step", "excluded", "remaining"])
-    return Selection(table.take(flow.remaining), eligible, clinical, outcome, steps, notes)
+    marker = None if options.marker is None else clinical.pop(options.marker)
+    rows = table.take(flow.remaining)
+    return Selection(rows, eligible, clinical, marker, outcome, recorded, steps, notes)
 
 
 def _typed_variables(table: Table, options: CohortOptions) -> pd.DataFrame:
-    names = options.variables or ()
+    """The variables and then the marker, each as numbers or as a factor."""
+    names = list(options.variables or ())
     positions = [table.position(name) for name in names]
     roles = {"outcome": options.outcome, "time": options.time, "event": options.event}
     taken = {table.position(name): role for role, name in roles.items() if name is not None}
@@ -125,7 +136,15 @@ def _typed_variables(table: Table, options: CohortOptions) -> pd.DataFrame:
             )
         if positions.count(position) > 1:
             raise InputError(f"{name!r} is named twice in --variables. Name it once.")
-    factors = {table.position(name) for name in options.factors}
+    if options.marker is not None:
+        names.append(options.marker)
+        positions.append(table.position(options.marker))
+    factors = {table.position(name): name for name in options.factors}
+    if idle := [name for position, name in factors.items() if position not in positions]:
+        raise InputError(
+            f"{idle[0]!r} is in --factors, but is neither a variable nor the marker. "
+            "Add it to --variables, or take it out of --factors."
+        )
     columns = {
         name: typed_column(table, name, position in factors)
         for name, position in zip(names, positions, strict=True)

@@ -2,6 +2,8 @@
 
 from collections.abc import Container, Iterable
 
+WARNING = "Warning: "  # A cohort issues each note that starts so as a DataWarning.
+
 
 def listed(items: Iterable[object], limit: int = 6) -> str:
     """The first few items, quoted, and how many more there are."""

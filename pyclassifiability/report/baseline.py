@@ -35,8 +35,11 @@ class Baseline:
 def baseline(cohort: Cohort) -> Baseline:
     groups, options = {"All": np.ones(len(cohort), dtype=bool)}, cohort.options
     columns = {str(name): column for name, column in cohort.clinical.items()}
-    if options.marker is not None:
-        columns[options.marker] = pd.Series(cohort.marker)
+    if (marker := cohort.marker_variable) is not None:
+        values = pd.Series(cohort.marker)
+        if marker.levels is not None:
+            values = values.map(dict(enumerate(marker.levels))).astype("category")
+        columns[marker.name] = values
     if cohort.outcome.time is None:
         groups |= {"Poor": cohort.outcome.poor, "Good": ~cohort.outcome.poor}
     else:

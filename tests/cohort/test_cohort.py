@@ -71,7 +71,7 @@ def test_numbered_samples_are_not_confused_with_numbered_genes_or_rows():
         cohort(genes)
     with pytest.raises(InputError, match="`samples_in="):
         cohort(genes[:8].rename_axis("entrez"), clinical(sample=ids))
-    with pytest.raises(InputError, match="--id-column"):
+    with pytest.raises(InputError, match="`id_column`"):
         cohort(genes, clinical(sample=ids, lab_id=ids[::-1]))
 
 
@@ -143,6 +143,57 @@ def test_a_variable_that_all_but_equals_the_outcome_is_warned_of():
     table = pd.DataFrame({"poor": [0, 1] * 20, "status": ["dead", "dead", *["alive", "dead"] * 19]})
     with pytest.warns(DataWarning, match="'status' all but equals the outcome"):
         cohort(None, table, variables=["status"])
+
+
+def test_follow_up_is_censored_at_a_time_and_an_event_at_that_time_counts():
+    found = cohort(**SURVIVAL, censor_at=5)
+    assert found.outcome.time.tolist() == [1, 2, 3, 4, 5, 5, 5, 5]
+    assert found.outcome.status.tolist() == [1, 0, 1, 0, 1, 0, 0, 0]
+    assert "censored at 5 for 3 patients, which leaves out 1 later event." in found.summary()
+
+
+@pytest.mark.parametrize(
+    ("values", "factors", "levels", "codes"),
+    [
+        ([1.5, 2, None, 4] * 2, [], None, [1.5, 2, 4] * 2),
+        ([3, 1, None, 2] * 2, ["m"], ("1", "2", "3"), [2, 0, 1] * 2),
+        (["pos", "neg", "NA", "Pos "] + ["pos"] * 4, [], ("neg", "pos"), [1, 0, 1, 1, 1, 1, 1]),
+    ],
+)
+def test_a_marker_is_coded_as_a_variable_is(values, factors, levels, codes):
+    found = cohort(None, clinical(m=values), marker="m", factors=factors)
+    assert (found.marker_variable, found.marker.tolist()) == (Variable("m", levels), codes)
+    assert found.variables == (Variable("age"),)
+    assert found.baseline["variable"].tolist() == ["age"]
+
+
+@pytest.mark.parametrize("censor_at", [None, 10])
+def test_a_marker_is_checked_as_a_variable_is(censor_at):
+    table = pd.DataFrame({"time": range(1, 41), "dead": [0, 1] * 20, "m": [0, 1] * 20})
+    table["name"] = [f"n{i}" for i in range(40)]
+    options = {**SURVIVAL, "variables": [], "censor_at": censor_at}
+    with pytest.warns(DataWarning, match="'m' all but equals the outcome"):
+        cohort(None, table, **options, marker="m")
+    with pytest.raises(InputError, match="'name' has 40 different values"):
+        cohort(None, table, **options, marker="name")
+
+
+@pytest.mark.parametrize(
+    ("genes", "options", "message"),
+    [
+        (None, {"factors": ["dead"]}, "neither a variable nor the marker"),
+        (None, {"scale": "log"}, "`scale` has no effect without expression"),
+        (None, {"gene_column": "a"}, "`gene_column` has no effect"),
+        (None, {"samples_in": "rows"}, "`samples_in` has no effect"),
+        (None, {"sheet": "a"}, "`sheet` has no effect on a data frame"),
+        (expression().T, {"gene_column": "A"}, "`gene_column` has no effect"),
+        (None, {"censor_at": 3}, "in two ways"),
+        (None, {**SURVIVAL, "poor_before": 2, "good_after": 4, "censor_at": 6}, "no effect"),
+    ],
+)
+def test_no_option_is_ignored(genes, options, message):
+    with pytest.raises(InputError, match=message):
+        cohort(genes, **options)
 
 
 def test_levels():
