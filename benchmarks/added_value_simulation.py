@@ -20,11 +20,9 @@ from pyclassifiability.analyses.added_value.analysis import added_value
 from pyclassifiability.analyses.added_value.options import DEFAULT_REPEATS
 from pyclassifiability.errors import DataWarning
 from pyclassifiability.measures.accuracy import brier_of
-from pyclassifiability.measures.calibration import observed_expected_of
-from pyclassifiability.measures.concordance import Pairs
-from pyclassifiability.measures.roc import Ranking
+from pyclassifiability.measures.calibration import observed_expected_of, slope_of
+from pyclassifiability.measures.discrimination import Pairs, SortedScores
 from pyclassifiability.measures.sample import Sample
-from pyclassifiability.measures.slope import slope_of
 from pyclassifiability.models.patients import Patients
 
 GENES, SELECTED = 200, 20
@@ -84,7 +82,9 @@ def truths(model, patients, sample):
         predictor = model.regressions[name].predictor(inputs)
         risk = model.regressions[name].risk(predictor, model.horizon)
         if deciding == "auc":
-            found[deciding, name] = Ranking(sample, predictor).auc(sample.cases, sample.controls)
+            found[deciding, name] = SortedScores(sample, predictor).auc(
+                sample.cases, sample.controls
+            )
         else:
             found[deciding, name] = Pairs(sample, predictor).harrell()
         found["brier", name] = brier_of(sample, risk)

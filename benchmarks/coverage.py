@@ -15,7 +15,7 @@ from pyclassifiability.analyses.compare.design import choose_folds
 from pyclassifiability.analyses.compare.permutation import router_test
 from pyclassifiability.analyses.compare.verdict import RoutingVerdict, routing_verdict
 from pyclassifiability.analyses.study import study_of
-from pyclassifiability.measures.estimate import Z_95
+from pyclassifiability.measures.intervals import Z_95
 from pyclassifiability.models.settings import MODEL_NAMES, Settings
 from pyclassifiability.resampling.workers import Execution, Workers
 

@@ -8,10 +8,8 @@ import pandas as pd
 
 from pyclassifiability.arrays import Floats
 from pyclassifiability.cohort.outcomes import EVENT
-from pyclassifiability.measures.concordance import Pairs
-from pyclassifiability.measures.estimate import share_interval
-from pyclassifiability.measures.resampled import Replicates
-from pyclassifiability.measures.roc import Ranking
+from pyclassifiability.measures.discrimination import Pairs, SortedScores
+from pyclassifiability.measures.intervals import Replicates, share_interval
 from pyclassifiability.measures.sample import Sample, blocks, bootstrap_weights
 from pyclassifiability.models.risk.cox_screen import RiskSets, cox_z
 from pyclassifiability.models.risk.gene_score import GeneScorer
@@ -144,7 +142,7 @@ def _accuracy_by_count(scorer: GeneScorer, counts: Sequence[int], seed: int) -> 
         for folds in repeats:
             sample = Sample(outcome.status, outcome.time, None, weights, folds)
             replicates.add(_concordance(sized, sample))
-        error = replicates.error(scored=1, each_fit_scores=1 / _FOLDS)
+        error = replicates.standard_error(scored=1, each_fit_scores=1 / _FOLDS)
         estimate = share_interval(replicates.average.value()[0], float(error))
         measure = "auc" if outcome.time is None else "c_index"
         rows.append((count, measure, estimate.value, estimate.lower, estimate.upper))
@@ -157,6 +155,6 @@ def _concordance(scorer: GeneScorer, sample: Sample) -> Floats:
         training = np.setdiff1d(np.arange(len(sample)), rows)
         scores[rows] = scorer.values(scorer.fit(training), rows)
     if not sample.timed:
-        return Ranking(sample, scores).auc(sample.cases, sample.controls)
+        return SortedScores(sample, scores).auc(sample.cases, sample.controls)
     pairs = Pairs(sample, scores)
     return pairs.wolbers() if sample.competing else pairs.harrell()

@@ -6,43 +6,7 @@ starts R. Intervals are for fixed predictions on patients whom the model has not
 function says otherwise, they come from a seeded Bayesian bootstrap of the patients.
 """
 
-from pyclassifiability.measures.accuracy import brier, explained_variation, inaccuracy
-from pyclassifiability.measures.calibration import (
-    calibration_curve,
-    calibration_slope,
-    observed_expected,
-)
-from pyclassifiability.measures.classification import (
-    error_rate,
-    net_benefit,
-    sensitivity,
-    specificity,
-)
-from pyclassifiability.measures.concordance import c_index, cpe, uno_c
-from pyclassifiability.measures.estimate import Estimate
-from pyclassifiability.measures.incidence import cumulative_incidence
-from pyclassifiability.measures.reclassification import idi, nri
-from pyclassifiability.measures.roc import auc, integrated_auc, roc_curve
+import lazy_loader
 
-__all__ = [
-    "Estimate",
-    "auc",
-    "brier",
-    "c_index",
-    "calibration_curve",
-    "calibration_slope",
-    "cpe",
-    "cumulative_incidence",
-    "error_rate",
-    "explained_variation",
-    "idi",
-    "inaccuracy",
-    "integrated_auc",
-    "net_benefit",
-    "nri",
-    "observed_expected",
-    "roc_curve",
-    "sensitivity",
-    "specificity",
-    "uno_c",
-]
+# The public names are listed in __init__.pyi, and each is imported at its first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -8,12 +8,12 @@ from numpy.typing import ArrayLike
 from pyclassifiability.arrays import Floats, Ints
 from pyclassifiability.cohort.outcomes import EVENT
 from pyclassifiability.errors import InputError
-from pyclassifiability.measures.estimate import (
+from pyclassifiability.measures.intervals import (
     Estimate,
     normal_interval,
     ratio,
     share_interval,
-    value_and_error,
+    value_and_standard_error,
 )
 from pyclassifiability.measures.sample import Sample, blocks, checked_sample
 
@@ -35,7 +35,7 @@ def brier(
     for :func:`auc`.
     """
     sample = checked_sample(event, time, horizon)
-    return share_interval(*value_and_error(brier_of(sample, sample.risks(risk))))
+    return share_interval(*value_and_standard_error(brier_of(sample, sample.risks(risk))))
 
 
 def inaccuracy(
@@ -61,7 +61,7 @@ def inaccuracy(
         The rising times of the columns of ``risk``.
     """
     model, _ = _inaccuracies(event, risk, time, times)
-    return share_interval(*value_and_error(model))
+    return share_interval(*value_and_standard_error(model))
 
 
 def explained_variation(
@@ -76,7 +76,7 @@ def explained_variation(
     D0 is that of these patients' own prevalence or Kaplan-Meier curve.
     """
     model, baseline = _inaccuracies(event, risk, time, times)
-    return normal_interval(*value_and_error(1 - ratio(model, baseline)))
+    return normal_interval(*value_and_standard_error(1 - ratio(model, baseline)))
 
 
 def brier_of(sample: Sample, risk: Floats) -> Floats:

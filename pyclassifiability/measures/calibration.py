@@ -1,23 +1,29 @@
 """Whether predicted risks are the risks that are observed."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pyclassifiability.arrays import Floats
+from pyclassifiability.arrays import Floats, Ints
+from pyclassifiability.cohort.outcomes import COMPETING, EVENT
 from pyclassifiability.errors import InputError
-from pyclassifiability.measures.estimate import (
+from pyclassifiability.measures.intervals import (
     Estimate,
     normal_interval,
     ratio,
     ratio_interval,
     share_interval,
-    value_and_error,
+    value_and_standard_error,
 )
-from pyclassifiability.measures.life_table import LifeTable
+from pyclassifiability.measures.life_table import (
+    LifeTable,
+    efron_fractions,
+    just_before,
+    sum_from_end,
+)
 from pyclassifiability.measures.sample import Sample, checked_sample
-from pyclassifiability.measures.slope import slope_of
 
 # A model that expects less than this has separated, and a ratio to it means nothing.
 _NO_RISK = 1e-12
@@ -47,7 +53,7 @@ def calibration_slope(
     if np.any((risks == 0) | (risks == 1)):
         raise InputError("A calibration slope needs risks above 0 and below 1.")
     predictor = np.log(-np.log1p(-risks)) if sample.timed else np.log(risks / (1 - risks))
-    return normal_interval(*value_and_error(slope_of(sample, predictor)))
+    return normal_interval(*value_and_standard_error(slope_of(sample, predictor)))
 
 
 def observed_expected(
@@ -62,7 +68,9 @@ def observed_expected(
     Above 1, the model predicts too little risk. Other arguments are as for :func:`auc`.
     """
     sample = checked_sample(event, time, horizon)
-    return ratio_interval(*value_and_error(observed_expected_of(sample, sample.risks(risk))))
+    return ratio_interval(
+        *value_and_standard_error(observed_expected_of(sample, sample.risks(risk)))
+    )
 
 
 def calibration_curve(
@@ -83,7 +91,9 @@ def calibration_curve(
     predicted, observed = calibration_of(sample, sample.risks(risk), groups)
     filled = ~np.isnan(predicted[:, 0])
     size = len(sample) / filled.sum()
-    estimates = [share_interval(*value_and_error(group), size) for group in observed[filled]]
+    estimates = [
+        share_interval(*value_and_standard_error(group), size) for group in observed[filled]
+    ]
     return CalibrationCurve(
         predicted=predicted[filled, 0],
         observed=observed[filled, 0],
@@ -110,3 +120,107 @@ def calibration_of(sample: Sample, risk: Floats, groups: int) -> Floats:
         curve[0, group] = risk[rows] @ weights / weights.sum(axis=0)
         curve[1, group] = table.at(table.incidence, sample.horizon, start=0)
     return curve
+
+
+@dataclass(frozen=True)
+class IncidenceCurve:
+    """At each distinct time, the risk up to and including it and the patients who reached it."""
+
+    time: Floats
+    risk: Floats
+    at_risk: Ints
+
+
+def cumulative_incidence(event: ArrayLike, *, time: ArrayLike) -> IncidenceCurve:
+    """The Aalen-Johansen curve of ``cmprsk::cuminc``; with no competing event, 1 - Kaplan-Meier.
+
+    ``event`` is 0 for censored, 1 for the event and 2 for a competing event.
+    """
+    table = checked_sample(event, time, None, needs_horizon=False, draws=0).table
+    return IncidenceCurve(table.times, table.incidence[:, 0], table.at_risk[:, 0].astype(np.int64))
+
+
+# Given coefficients and weightings: the first weighting's log-likelihood, and each one's Newton
+# step as coefficients x weightings. The slope is the last coefficient.
+_Newton = Callable[[Floats, Floats], tuple[float, Floats]]
+_ITERATIONS = 60
+_LONGEST_STEP = 5.0
+
+
+def slope_of(sample: Sample, predictor: Floats) -> Floats:
+    """The logistic, Cox or Fine-Gray slope; NaN where there is no finite one.
+
+    The first weighting is fitted to convergence, and the others are one Newton step from it.
+    R fits the risk models, but this coefficient is needed hundreds of times in each resample.
+    """
+    undefined = np.full(len(sample.total), np.nan)
+    scale = predictor.std()
+    if not 1e-10 < scale < np.inf:
+        return undefined
+    x = (predictor - predictor.mean()) / scale
+    newton = _hazards(sample, x) if sample.timed else _logistic(sample, x)
+    coefficients, best = np.zeros(1 if sample.timed else 2), -np.inf
+    step = np.zeros_like(coefficients)
+    with np.errstate(all="ignore"):
+        for _ in range(_ITERATIONS):
+            likelihood, steps = newton(coefficients + step, sample.weights[:, :1])
+            if not likelihood >= best - 1e-9:
+                step = step / 2
+                continue
+            coefficients, best = coefficients + step, likelihood
+            longest = np.abs(steps[:, 0]).max()
+            if longest < 1e-9:
+                slopes = coefficients[-1] + newton(coefficients, sample.weights)[1][-1]
+                return np.asarray(slopes / scale)
+            step = steps[:, 0] * min(1, _LONGEST_STEP / longest)
+    return undefined
+
+
+def _logistic(sample: Sample, x: Floats) -> _Newton:
+    powers = np.stack([np.ones_like(x), x, x * x])
+
+    def newton(coefficients: Floats, weights: Floats) -> tuple[float, Floats]:
+        predictor = coefficients @ powers[:2]
+        log_poor, log_good = -np.logaddexp(0, -predictor), -np.logaddexp(0, predictor)
+        poor = sample.status == EVENT
+        u0, u1 = powers[:2] * np.where(poor, np.exp(log_good), -np.exp(log_poor)) @ weights
+        i0, i1, i2 = powers * np.exp(log_poor + log_good) @ weights
+        steps = ratio(np.stack([i2 * u0 - i1 * u1, i0 * u1 - i1 * u0]), i0 * i2 - i1**2)
+        return weights[:, 0] @ np.where(poor, log_poor, log_good), steps
+
+    return newton
+
+
+def _hazards(sample: Sample, x: Floats) -> _Newton:
+    """Cox with Efron's ties; with competing events, Fine-Gray with Breslow's, as ``crr``."""
+    order = np.lexsort((sample.status != EVENT, sample.time))
+    time, status, x = sample.time[order], sample.status[order], x[order]
+    events = np.flatnonzero(status == EVENT)
+    first = np.searchsorted(time, time[events])
+    after_ties = events[np.searchsorted(time[events], time[events], side="right") - 1] + 1
+    fraction = efron_fractions(time[events])[:, None]
+    table = sample.unweighted_table
+    uncensored = just_before(table.uncensored_by_survfit)[table.position[order]]
+
+    def risk_set_sums(values: Floats) -> Floats:
+        later = sum_from_end(np.vstack([values, np.zeros_like(values[:1])]))
+        if not sample.competing:
+            return np.asarray((1 - fraction) * later[first] + fraction * later[after_ties])
+        # Patients with a competing event stay at risk, fading as they would have been censored.
+        retained = np.cumsum(values * ((status == COMPETING)[:, None] / uncensored), axis=0)
+        return np.asarray(later[first] + uncensored[events] * retained[first])
+
+    def newton(coefficients: Floats, weights: Floats) -> tuple[float, Floats]:
+        weights, predictor = weights[order], coefficients[0] * x
+        predictor = predictor - predictor.max()
+        s0, s1, s2 = (
+            risk_set_sums(weights * (np.exp(predictor) * x**k)[:, None]) for k in range(3)
+        )
+        mean = s1 / s0
+        score = (weights[events] * (x[events, None] - mean)).sum(axis=0)
+        information = (weights[events] * (s2 / s0 - mean**2)).sum(axis=0)
+        likelihood = weights[events, 0] @ (predictor[events] - np.log(s0[:, 0]))
+        # Under separation the score and the information both fade to rounding error.
+        return likelihood, (score / np.where(information > 1e-9, information, np.nan))[None]
+
+    return newton

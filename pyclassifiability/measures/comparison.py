@@ -6,8 +6,8 @@
 import numpy as np
 
 from pyclassifiability.arrays import Bools, Floats, Ints
-from pyclassifiability.measures.estimate import Z_95, Estimate
-from pyclassifiability.measures.roc import Ranking
+from pyclassifiability.measures.discrimination import SortedScores
+from pyclassifiability.measures.intervals import Z_95, Estimate
 from pyclassifiability.measures.sample import Sample
 
 # Training sets overlap, so held-out errors are correlated and the binomial variance is too small.
@@ -63,4 +63,6 @@ def auc_within_folds(probability: Floats, poor: Bools, assignment: Ints) -> floa
     fits = repeats * (assignment.max() + 1) + assignment[repeats, rows]
     folds = np.unique(fits, return_inverse=True)[1]
     sample = Sample(poor[rows].astype(np.int64), None, None, np.ones((len(rows), 1)), folds)
-    return float(Ranking(sample, probability[repeats, rows]).auc(sample.cases, sample.controls)[0])
+    return float(
+        SortedScores(sample, probability[repeats, rows]).auc(sample.cases, sample.controls)[0]
+    )

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from pyclassifiability.arrays import Floats, Ints
 from pyclassifiability.cohort.outcomes import CENSORED, COMPETING, EVENT
 from pyclassifiability.errors import InputError
-from pyclassifiability.measures.estimate import ratio
+from pyclassifiability.measures.intervals import ratio
 from pyclassifiability.measures.life_table import LifeTable, just_before
 
 BOOTSTRAP_DRAWS = 200

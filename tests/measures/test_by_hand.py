@@ -5,9 +5,8 @@ import pytest
 
 from pyclassifiability import measures
 from pyclassifiability.errors import InputError
-from pyclassifiability.measures.concordance import Pairs
-from pyclassifiability.measures.resampled import Mean, Median, Replicates
-from pyclassifiability.measures.roc import Ranking
+from pyclassifiability.measures.discrimination import Pairs, SortedScores
+from pyclassifiability.measures.intervals import Mean, Median, Replicates
 from pyclassifiability.measures.sample import Sample
 
 # The third patient is lost before the horizon, so the two followed longer weigh 1.5 each.
@@ -39,10 +38,12 @@ def test_averages_over_repeats_pass_over_what_is_undefined(kind, first):
 def test_the_error_of_repeats_adds_their_instability_to_the_patients_variance():
     replicates = Replicates()
     replicates.add(np.array([7.0, 0, 4]))
-    assert replicates.error(scored=1, each_fit_scores=1) == pytest.approx((2 * 8) ** 0.5)
+    assert replicates.standard_error(scored=1, each_fit_scores=1) == pytest.approx((2 * 8) ** 0.5)
     replicates.add(np.array([7.0, 0, 2]))
     # The mean repeat varies by 4.5 and a single one by 5, so instability is 2 * 0.5.
-    assert replicates.error(scored=1, each_fit_scores=0.5) == pytest.approx((4.5 + 2) ** 0.5)
+    assert replicates.standard_error(scored=1, each_fit_scores=0.5) == pytest.approx(
+        (4.5 + 2) ** 0.5
+    )
 
 
 def test_integrated_auc_weighs_times_by_incidence():
@@ -86,7 +87,7 @@ def test_patients_are_compared_only_within_a_fold():
     status, folds = np.array([1, 1, 0, 1, 0, 0]), np.array([0, 0, 0, 1, 1, 1])
     sample = Sample(status, np.array([1.0, 2, 9, 3, 9, 9]), 5, np.ones((6, 1)), folds)
     constant_in_each_fold = np.array([0.3, 0.3, 0.3, 0.7, 0.7, 0.7])
-    assert Ranking(sample, constant_in_each_fold).auc(sample.cases, sample.controls) == 0.5
+    assert SortedScores(sample, constant_in_each_fold).auc(sample.cases, sample.controls) == 0.5
     assert Pairs(sample, constant_in_each_fold).harrell() == 0.5
 
 

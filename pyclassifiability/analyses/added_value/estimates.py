@@ -7,7 +7,7 @@ import numpy as np
 from pyclassifiability.analyses.added_value.repeat import Repeat
 from pyclassifiability.analyses.added_value.scoring import Scores
 from pyclassifiability.arrays import Floats
-from pyclassifiability.measures.resampled import Mean, Median, Replicates
+from pyclassifiability.measures.intervals import Mean, Median, Replicates
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,9 @@ class OverRepeats:
                 value = estimates[key[0], "combined"].value - estimates[key[0], "clinical"].value
             error = np.full_like(value, np.nan)
             if key in self._replicates:
-                error = self._replicates[key].error(*shares) * _widening(*key, bootstrap=bootstrap)
+                error = self._replicates[key].standard_error(*shares) * _widening(
+                    *key, bootstrap=bootstrap
+                )
             estimates[key] = Validated(self._apparent[key], value, error, average.count)
         return estimates
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pyclassifiability.cohort.outcomes import Outcome, OutcomeKind
-from pyclassifiability.measures.estimate import Z_95
+from pyclassifiability.measures.intervals import Z_95
 from pyclassifiability.models.risk.fitting import RiskFit
 from pyclassifiability.models.risk.model import RiskModel
 from pyclassifiability.models.risk.terms import Term, design

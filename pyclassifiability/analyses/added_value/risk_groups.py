@@ -8,7 +8,7 @@ import pandas as pd
 from pyclassifiability.analyses.added_value.model_tables import wald
 from pyclassifiability.arrays import Bools, Floats, Ints
 from pyclassifiability.cohort.outcomes import EVENT, Outcome, OutcomeKind
-from pyclassifiability.measures.estimate import share_interval, value_and_error
+from pyclassifiability.measures.intervals import share_interval, value_and_standard_error
 from pyclassifiability.measures.life_table import LifeTable
 from pyclassifiability.measures.sample import bootstrap_weights
 from pyclassifiability.models.risk.fitting import UnfittableError, regress
@@ -66,7 +66,7 @@ def _observed(outcome: Outcome, horizon: float | None) -> dict[str, Any]:
     risk, error = float(event.mean()), 0.0
     if outcome.time is not None and horizon is not None:
         table = LifeTable(outcome.time, outcome.status, bootstrap_weights(len(outcome)))
-        risk, error = value_and_error(table.at(table.incidence, horizon, start=0))
+        risk, error = value_and_standard_error(table.at(table.incidence, horizon, start=0))
         if horizon > table.times[-1] and table.event_free[-1, 0] > 1e-12:
             risk = np.nan  # Nobody here was followed that long.
     estimate = share_interval(risk, error, len(outcome))

@@ -7,11 +7,11 @@ import numpy as np
 
 from pyclassifiability.arrays import Floats, Ints
 from pyclassifiability.cohort.outcomes import EVENT, Outcome
-from pyclassifiability.measures import accuracy, calibration, classification, reclassification, roc
-from pyclassifiability.measures.concordance import Pairs, cpe_of
-from pyclassifiability.measures.estimate import ratio
+from pyclassifiability.measures import accuracy, calibration, decisions, discrimination
+from pyclassifiability.measures.calibration import slope_of
+from pyclassifiability.measures.discrimination import Pairs, cpe_of
+from pyclassifiability.measures.intervals import ratio
 from pyclassifiability.measures.sample import Sample, blocks
-from pyclassifiability.measures.slope import slope_of
 from pyclassifiability.models.risk.model import RISK_MODELS, ModelName, RiskModel
 
 FALSE_POSITIVE_RATES = np.arange(101) / 100
@@ -95,17 +95,17 @@ def _curves(sample: Sample, predictions: _ByModel, settings: RiskModel, grid: Gr
     """What gets no interval, and so needs only the first weighting."""
     scores: Scores = {}
     for name, own in predictions.items():
-        scores["roc", name] = roc.mean_roc_of(sample, own.predictor, FALSE_POSITIVE_RATES)[:, None]
-        scores["decision_curve", name] = classification.net_benefit_of(sample, own.risk, THRESHOLDS)
+        scores["roc", name] = discrimination.mean_roc_of(
+            sample, own.predictor, FALSE_POSITIVE_RATES
+        )[:, None]
+        scores["decision_curve", name] = decisions.net_benefit_of(sample, own.risk, THRESHOLDS)
         if name != "baseline":
             curve = calibration.calibration_of(sample, own.risk, grid.calibration_groups)
             scores["predicted", name] = curve[0]
     certain = np.ones(len(sample))
-    scores["decision_curve", "treat all"] = classification.net_benefit_of(
-        sample, certain, THRESHOLDS
-    )
+    scores["decision_curve", "treat all"] = decisions.net_benefit_of(sample, certain, THRESHOLDS)
     old, new = predictions["clinical"].risk, predictions["combined"].risk
-    table = reclassification.reclassification_of(sample, old, new, settings.categories)
+    table = decisions.reclassification_of(sample, old, new, settings.categories)
     return scores | {("reclassification", "gain"): table[..., None]}
 
 
@@ -129,27 +129,29 @@ def _in_one_pass(sample: Sample, predictions: _ByModel, settings: RiskModel, gri
         scores |= {(measure, name): values for measure, values in measures.items()}
     if sample.timed:
         predictors = np.array([own.predictor for own in predictions.values()])
-        over_time = roc.auc_over_time_of(sample, predictors, grid.times)
-        integrated = roc.integrated_auc_of(sample, over_time, grid.times)
+        over_time = discrimination.auc_over_time_of(sample, predictors, grid.times)
+        integrated = discrimination.integrated_auc_of(sample, over_time, grid.times)
         for name, curve, summary in zip(RISK_MODELS, over_time, integrated, strict=True):
             scores["auc_over_time", name], scores["integrated_auc", name] = curve, summary
     old, new = predictions["clinical"].risk, predictions["combined"].risk
     return scores | {
-        ("nri", "gain"): reclassification.nri_of(sample, old, new, settings.categories),
-        ("nri_category_free", "gain"): reclassification.nri_of(sample, old, new, None),
-        ("idi", "gain"): reclassification.idi_of(sample, old, new),
+        ("nri", "gain"): decisions.nri_of(sample, old, new, settings.categories),
+        ("nri_category_free", "gain"): decisions.nri_of(sample, old, new, None),
+        ("idi", "gain"): decisions.idi_of(sample, old, new),
     }
 
 
 def _at_the_horizon(sample: Sample, own: _Predictions, settings: RiskModel) -> dict[str, Floats]:
     risk, cutoff = own.risk, settings.cutoff
     return {
-        "auc": roc.Ranking(sample, own.predictor).auc(sample.cases, sample.controls),
+        "auc": discrimination.SortedScores(sample, own.predictor).auc(
+            sample.cases, sample.controls
+        ),
         "brier": accuracy.brier_of(sample, risk),
-        "sensitivity": classification.sensitivity_of(sample, risk, cutoff),
-        "specificity": classification.specificity_of(sample, risk, cutoff),
-        "error": classification.error_of(sample, risk, cutoff),
-        "net_benefit": classification.net_benefit_of(sample, risk, np.array([cutoff]))[0],
+        "sensitivity": decisions.sensitivity_of(sample, risk, cutoff),
+        "specificity": decisions.specificity_of(sample, risk, cutoff),
+        "error": decisions.error_of(sample, risk, cutoff),
+        "net_benefit": decisions.net_benefit_of(sample, risk, np.array([cutoff]))[0],
         "observed_expected": calibration.observed_expected_of(sample, risk),
     }
 

@@ -8,7 +8,7 @@ from pyclassifiability.cohort.cohort import Cohort
 from pyclassifiability.cohort.outcomes import EVENT, Outcome
 from pyclassifiability.cohort.wording import listed
 from pyclassifiability.errors import InputError
-from pyclassifiability.measures.classification import check_thresholds
+from pyclassifiability.measures.decisions import check_thresholds
 from pyclassifiability.measures.sample import check_horizon
 from pyclassifiability.models.patients import Patients
 from pyclassifiability.models.ranking import GeneRanking

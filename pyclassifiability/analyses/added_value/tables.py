@@ -9,7 +9,7 @@ from pyclassifiability.analyses.added_value.estimates import Estimates, Validate
 from pyclassifiability.analyses.added_value.scoring import FALSE_POSITIVE_RATES, THRESHOLDS, Grid
 from pyclassifiability.arrays import Floats
 from pyclassifiability.cohort.outcomes import Outcome, OutcomeKind
-from pyclassifiability.measures.estimate import (
+from pyclassifiability.measures.intervals import (
     Estimate,
     normal_interval,
     ratio_interval,

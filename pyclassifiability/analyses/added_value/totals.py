@@ -8,7 +8,7 @@ from pyclassifiability.analyses.added_value.estimates import Estimates, OverRepe
 from pyclassifiability.analyses.added_value.options import Validation
 from pyclassifiability.analyses.added_value.repeat import Repeat
 from pyclassifiability.analyses.added_value.scoring import Scores
-from pyclassifiability.measures.resampled import Mean
+from pyclassifiability.measures.intervals import Mean
 
 
 class Totals:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pyclassifiability.cohort.outcomes import EVENT, Outcome
-from pyclassifiability.measures.estimate import Estimate
+from pyclassifiability.measures.intervals import Estimate
 from pyclassifiability.models.risk.model import RiskModel
 
 Answer = Literal["adds value", "no evidence", "too few events"]
