@@ -14,7 +14,8 @@ MISSING_WORDS = frozenset(
         *("", ".", "?", "--", "na", "n/a", "n.a.", "<na>", "nan", "null", "#n/a", "#null!"),
         *("missing", "unknown", "not available", "not applicable", "not reported"),
         *("[not available]", "[not applicable]", "[not evaluated]", "[unknown]"),
-        *("[discrepancy]", "[pending]", "[completed]"),
+        *("[discrepancy]", "[pending]", "[completed]", "[not reported]"),
+        *("'--", "---", "not allowed to collect"),
     }
 )
 

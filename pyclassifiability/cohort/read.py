@@ -7,9 +7,8 @@ import pandas as pd
 
 from pyclassifiability.cohort.cells import Mark, as_text
 from pyclassifiability.cohort.cohort import Cohort
-from pyclassifiability.cohort.ids import ids_at
 from pyclassifiability.cohort.options import CohortOptions
-from pyclassifiability.cohort.readers.cbioportal import join_samples
+from pyclassifiability.cohort.readers.portals import join_samples, with_samples_in_rows
 from pyclassifiability.cohort.readers.source import File, Source
 from pyclassifiability.cohort.readers.tables import read_clinical, read_expression
 from pyclassifiability.cohort.table import Table
@@ -85,15 +84,4 @@ def read_inputs(expression: Data | None, clinical: Data, options: CohortOptions)
         samples = read_clinical(sources["sample_table"])
         table = join_samples(table, samples, options.patient_column, options.id_column)
     table = replace(table, decimal=decimal or table.decimal)
-    return Inputs(values, _with_samples_in_rows(table, options.columns()), sources)
-
-
-def _with_samples_in_rows(table: Table, wanted: list[str]) -> Table:
-    """Turn a clinical table round if the columns that are asked for are its rows."""
-    if not wanted or table.frame.empty or any(map(table.matches, wanted)):
-        return table
-    frame = table.frame.iloc[:, 1:].set_axis(ids_at(table, 0)).T.rename_axis("sample")
-    turned = replace(table, frame=frame, rows=None)
-    if not any(map(turned.matches, wanted)):
-        return table
-    return turned.noting(f"{table.source} has its samples in columns, and was turned round.")
+    return Inputs(values, with_samples_in_rows(table, options.columns()), sources)

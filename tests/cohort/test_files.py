@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from pyclassifiability.cohort.read import read_cohort
-from pyclassifiability.cohort.readers import limits
+from pyclassifiability.cohort.readers import source
 from pyclassifiability.errors import InputError
 
 CLINICAL = """sample,size,site,poor
@@ -276,6 +276,6 @@ def test_absent_file(tmp_path):
     ],
 )
 def test_limits(read, monkeypatch, limit, value):
-    monkeypatch.setattr(limits, limit, value)
+    monkeypatch.setattr(source, limit, value)
     with pytest.raises(InputError, match=f"over the limit of {value} "):
         read()

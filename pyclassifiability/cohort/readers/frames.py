@@ -5,8 +5,12 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from pyclassifiability.cohort.readers import limits
-from pyclassifiability.cohort.readers.source import Source
+from pyclassifiability.cohort.readers.source import (
+    MAX_CELLS,
+    Source,
+    check_limit,
+    check_shape,
+)
 from pyclassifiability.cohort.table import Table
 from pyclassifiability.cohort.wording import listed
 from pyclassifiability.errors import InputError
@@ -18,7 +22,7 @@ def read_parquet(source: Source) -> Table:
 
     try:
         with source.reading(), pq.ParquetFile(source.path) as file:
-            limits.check_shape(source.name, file.metadata.num_rows, file.metadata.num_columns)
+            check_shape(source.name, file.metadata.num_rows, file.metadata.num_columns)
             flat = [field.name for field in file.schema_arrow if not pa.types.is_nested(field.type)]
             return Table(file.read(flat).to_pandas(), source.name)
     except pa.ArrowException as error:
@@ -34,7 +38,7 @@ def read_r_file(
     from r_bridge import RError, RUnavailableError
     from r_bridge.files import read_r_table
 
-    limits.check(source.name, source.size, 8 * limits.MAX_CELLS, "bytes")
+    check_limit(source.name, source.size, 8 * MAX_CELLS, "bytes")
     try:
         found = read_r_table(source.path, source.kind == "rdata", part, name)
     except RUnavailableError:
@@ -55,6 +59,6 @@ def read_r_file(
         frame = pd.DataFrame(dict(enumerate(found.columns)), index)
         frame = frame.astype(dict.fromkeys(found.factors, "category"))
     frame.columns = pd.Index(found.column_names, dtype=object)
-    limits.check_shape(source.name, *frame.shape)
+    check_shape(source.name, *frame.shape)
     notes = (f"Read {found.name!r} from {source.name}.",) if found.name else ()
     return Table(frame, source.name, notes=notes)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from pyclassifiability.cohort.cells import decimal_mark, name_key
 from pyclassifiability.cohort.ids import repeats
-from pyclassifiability.cohort.readers.delimited import Dialect, read_rows
+from pyclassifiability.cohort.readers.sheets import Dialect, read_rows
 from pyclassifiability.cohort.table import Table
 from pyclassifiability.cohort.wording import unused_name
 from pyclassifiability.errors import InputError

@@ -10,7 +10,9 @@ import numpy as np
 import pandas as pd
 
 from pyclassifiability.cohort.cells import Mark, decimal_mark, is_number
-from pyclassifiability.cohort.readers import limits
+from pyclassifiability.cohort.readers.source import (
+    check_shape,
+)
 from pyclassifiability.cohort.spreadsheet import unescape
 from pyclassifiability.cohort.table import Table
 from pyclassifiability.cohort.wording import listed
@@ -108,7 +110,7 @@ def find_table(rows: Iterable[Row], source: str, usual_decimal: Mark | None = ".
 def _not_blank(rows: Iterable[Row], source: str) -> Iterator[Row]:
     for row in rows:
         if row.number % 1000 == 0:
-            limits.check_shape(source, row.number, len(row.cells))
+            check_shape(source, row.number, len(row.cells))
         if any(map(str.strip, row.cells)):
             yield row
 
@@ -118,7 +120,7 @@ def _read_head(rows: Iterator[Row], source: str) -> tuple[list[Row], Row | None]
     head: list[Row] = []
     comment = None
     for row in rows:
-        limits.check_shape(source, 1, len(row.cells))
+        check_shape(source, 1, len(row.cells))
         if row.is_comment and not head:
             comment = row
             continue

@@ -21,10 +21,12 @@ from pyclassifiability.cohort.cells import (
     is_missing,
     is_number,
 )
-from pyclassifiability.cohort.readers import limits
-from pyclassifiability.cohort.readers.delimited import Dialect
 from pyclassifiability.cohort.readers.layout import Row, Sheet
-from pyclassifiability.cohort.readers.source import Source
+from pyclassifiability.cohort.readers.sheets import Dialect
+from pyclassifiability.cohort.readers.source import (
+    Source,
+    check_shape,
+)
 from pyclassifiability.cohort.spreadsheet import unescape
 from pyclassifiability.cohort.table import Table
 
@@ -68,7 +70,7 @@ def read_text_matrix(source: Source, sheet: Sheet, dialect: Dialect, decimal: Ma
     if sheet.head:
         row_bytes = np.mean([len("_".join(row.cells)) + 1 for row in sheet.head])
         # The first rows can be shorter than the rest, so only a clear excess is refused here.
-        limits.check_shape(source.name, int(source.size / row_bytes / 2), len(sheet.names))
+        check_shape(source.name, int(source.size / row_bytes / 2), len(sheet.names))
     columns = _Columns.of(sheet, decimal)
     padded = dialect.spaced and dialect.separator != " "
     if columns.decimal is None or not columns.numeric or padded or source.compression == "xz":
@@ -96,7 +98,7 @@ def _collect(
     for batch in batches:
         for position, cells in enumerate(texts.values()):
             cells += batch.column(position).to_pylist()
-        limits.check_shape(sheet.source, len(cells), len(sheet.names))
+        check_shape(sheet.source, len(cells), len(sheet.names))
         if len(batch):
             numbers += memoryview(batch.select(positions).to_tensor(null_to_nan=True))
     pa.default_memory_pool().release_unused()

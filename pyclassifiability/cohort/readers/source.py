@@ -1,4 +1,4 @@
-"""An input file: what kind it is, whatever its name says, and its text."""
+"""An input file: what kind it is, whatever its name says, its text, and how large it may be."""
 
 import bz2
 import gzip
@@ -15,11 +15,20 @@ from typing import IO, Any, Literal
 
 import chardet
 
-from pyclassifiability.cohort.readers import limits
 from pyclassifiability.errors import InputError
 
 File = str | os.PathLike[str]
 Kind = Literal["text", "workbook", "parquet", "rds", "rdata"]
+
+# The largest inputs that are read. They are far above real cohorts.
+MAX_ROWS = 5_000_000
+MAX_COLUMNS = 250_000
+MAX_CELLS = 1_000_000_000
+MAX_CLINICAL_CELLS = 5_000_000
+FEW_COLUMNS = 20  # Tables this narrow, such as folds and predictions, may have more cells.
+MAX_LINE = 16_000_000
+MAX_TABLE_BYTES = 256_000_000  # Any table but the expression matrix, unpacked.
+MAX_WORKBOOK_BYTES = 1_000_000_000  # Unpacked.
 
 _HEAD_BYTES = 1 << 20
 # Unicode, and what Windows saves. A table has too few accents to tell rarer code pages apart.
@@ -84,8 +93,8 @@ class Source:
             self.path.open("rb") as raw,
             io.TextIOWrapper(self._unpacked(raw), self.encoding, newline="") as text,
         ):
-            while line := text.readline(limits.MAX_LINE + 1):
-                limits.check(self.name, len(line), limits.MAX_LINE, "characters in a line")
+            while line := text.readline(MAX_LINE + 1):
+                check_limit(self.name, len(line), MAX_LINE, "characters in a line")
                 yield line
 
     def count_lines(self) -> int:
@@ -95,8 +104,8 @@ class Source:
             unpacked = self._unpacked(raw)
             while block := unpacked.read(_HEAD_BYTES):
                 size, lines = size + len(block), lines + block.count(b"\n")
-                limits.check(self.name, max(size, self.size), limits.MAX_TABLE_BYTES, "bytes")
-                limits.check_shape(self.name, lines, 1)
+                check_limit(self.name, max(size, self.size), MAX_TABLE_BYTES, "bytes")
+                check_shape(self.name, lines, 1)
         return lines
 
     def checksum(self) -> str:
@@ -120,3 +129,17 @@ class Source:
 
     def _unpacked(self, raw: IO[bytes]) -> IO[bytes]:
         return _UNPACKERS[self.compression](raw) if self.compression else raw
+
+
+def check_shape(source: str, rows: int, columns: int) -> None:
+    check_limit(source, columns, MAX_COLUMNS, "columns")
+    check_limit(source, rows, MAX_ROWS, "rows")
+    check_limit(source, rows * columns, MAX_CELLS, "cells")
+
+
+def check_limit(source: str, amount: int, limit: int, unit: str) -> None:
+    if amount > limit:
+        raise InputError(
+            f"{source} is over the limit of {limit:,} {unit}. Check that it is the right file, "
+            "in the right place in the command, or cut it down to the cohort's samples and genes."
+        )

@@ -4,14 +4,18 @@ import itertools
 from contextlib import closing
 
 from pyclassifiability.cohort.cells import Mark
-from pyclassifiability.cohort.readers import genepattern, geo, limits
-from pyclassifiability.cohort.readers.delimited import open_text
+from pyclassifiability.cohort.readers import genepattern, geo
 from pyclassifiability.cohort.readers.frames import read_parquet, read_r_file
 from pyclassifiability.cohort.readers.layout import Sheet, text_table
 from pyclassifiability.cohort.readers.matrix import read_matrix, read_text_matrix
-from pyclassifiability.cohort.readers.sdrf import is_sdrf, tidy_sdrf
-from pyclassifiability.cohort.readers.source import Source
-from pyclassifiability.cohort.readers.workbook import open_worksheet
+from pyclassifiability.cohort.readers.portals import is_sdrf, tidy_sdrf
+from pyclassifiability.cohort.readers.sheets import open_text, open_worksheet
+from pyclassifiability.cohort.readers.source import (
+    FEW_COLUMNS,
+    MAX_CLINICAL_CELLS,
+    Source,
+    check_limit,
+)
 from pyclassifiability.cohort.table import Table
 from pyclassifiability.errors import InputError
 
@@ -43,9 +47,9 @@ def _read_clinical_text(source: Source, expression: Table | None) -> Table:
             return genepattern.read_cls(list(lines), source.name, expression)
         sheet = open_text(lines, source.name)[0]
         # An expression matrix given in the clinical table's place would take minutes as text.
-        if len(sheet.names) > limits.FEW_COLUMNS:
+        if len(sheet.names) > FEW_COLUMNS:
             cells = rows * len(sheet.names)
-            limits.check(source.name, cells, limits.MAX_CLINICAL_CELLS, "cells of clinical data")
+            check_limit(source.name, cells, MAX_CLINICAL_CELLS, "cells of clinical data")
         return text_table(sheet)
 
 
