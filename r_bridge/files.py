@@ -10,17 +10,33 @@ from numpy.typing import NDArray
 from r_bridge.session import call
 
 Numbers = NDArray[np.float64]
+Column = Numbers | NDArray[np.int64] | list[str | None]
 
 
 @dataclass(frozen=True)
 class RTable:
-    """A numeric matrix, or columns of numbers and of text, of which ``factors`` were factors."""
+    """A table as R holds it.
+
+    Attributes
+    ----------
+    columns
+        A numeric matrix, or columns of numbers, of text (dates too, in ISO form), or of 64-bit
+        integers with their gaps masked.
+    factors
+        The positions of the columns that were factors.
+    value_labels
+        For each column that haven has labelled, the label of each code.
+    normalisation_factors
+        For a DGEList, each sample's effective library size over the sum of its counts.
+    """
 
     name: str
     row_names: list[str] | None
     column_names: list[str]
-    columns: Numbers | list[Numbers | list[str | None]]
+    columns: Numbers | list[Column]
     factors: list[int]
+    value_labels: dict[str, dict[float, str]]
+    normalisation_factors: dict[str, float]
 
 
 def read_r_table(
@@ -30,9 +46,29 @@ def read_r_table(
     found = call("read_table", path=str(path), workspace=is_workspace, part=part, name=name).value
     if "choices" in found:
         return list(found["choices"])
-    factors = [int(position) - 1 for position in found["factors"]]
-    names = found["row_names"], found["column_names"]
-    return RTable(found["name"][0], *names, found["columns"], factors)
+    columns = found["columns"]
+    if isinstance(columns, list):
+        columns = [_integers(each) if isinstance(each, bytes) else each for each in columns]
+    scaled = found["normalisation"]
+    return RTable(
+        name=found["name"][0],
+        row_names=found["row_names"],
+        column_names=found["column_names"],
+        columns=columns,
+        factors=[int(position) - 1 for position in found["factors"]],
+        value_labels={
+            each["column"][0]: dict(zip(each["codes"].tolist(), each["labels"], strict=True))
+            for each in found["value_labels"]
+        },
+        normalisation_factors=(
+            dict(zip(scaled["samples"], scaled["factors"].tolist(), strict=True)) if scaled else {}
+        ),
+    )
+
+
+def _integers(stored: bytes) -> NDArray[np.int64]:
+    """A column of bit64's class integer64, in which the smallest integer stands for NA."""
+    return np.ma.masked_equal(np.frombuffer(stored, np.int64), np.iinfo(np.int64).min)
 
 
 def voom(counts: Numbers, library_sizes: Numbers) -> Numbers:

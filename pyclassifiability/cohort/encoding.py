@@ -90,7 +90,7 @@ def refuse_gaps(table: Table, variables: Sequence[Variable], gaps: np.ndarray) -
 
 def _level_codes(table: Table, column: pd.Series, levels: Sequence[str], strict: bool) -> Floats:
     known = {level_key(level): code for code, level in enumerate(levels)}
-    cells, texts = distinct_texts(column)
+    cells, texts = distinct_texts(table.coded(column) if all(map(is_number, levels)) else column)
     found = [np.nan if is_missing(text) else known.get(level_key(text), -1) for text in texts]
     codes = np.array(found, dtype=np.float64)[cells]
     if strict and (codes == -1).any():

@@ -8,6 +8,7 @@ import pandas as pd
 from pyclassifiability.cohort.cells import Mark, as_text
 from pyclassifiability.cohort.cohort import Cohort
 from pyclassifiability.cohort.options import CohortOptions
+from pyclassifiability.cohort.readers.labelled import apply_value_labels
 from pyclassifiability.cohort.readers.portals import join_samples, with_samples_in_rows
 from pyclassifiability.cohort.readers.source import File, Source
 from pyclassifiability.cohort.readers.tables import read_clinical, read_expression
@@ -26,11 +27,12 @@ def read_cohort(expression: Data | None, clinical: Data, **options: Any) -> Coho
     ----------
     expression, clinical : path or DataFrame
         CSV or TSV (compressed too), Excel, Parquet, GCT, a GEO series matrix, cBioPortal's files,
-        SDRF, .rds or .RData. One file may be both. ``expression`` may be None.
+        SDRF, .rds, .RData, SPSS, Stata, SAS or AnnData. One file may be both. ``expression`` may
+        be None.
     sample_table : path, optional
         cBioPortal's table of samples, to join to ``clinical``, its table of patients.
     sheet, expression_sheet : str, optional
-        The worksheet, R object or assay to read, where a file holds several.
+        The worksheet, R object, assay or layer to read, where a file holds several.
     decimal : {"point", "comma"}, optional
         The decimal mark, where a file leaves it open.
     **options
@@ -47,7 +49,7 @@ def read_cohort(expression: Data | None, clinical: Data, **options: Any) -> Coho
 def read_table(path: File) -> pd.DataFrame:
     """A small table in any supported format, with every cell as text and none as missing."""
     source = Source(path)
-    frame = read_clinical(source).frame
+    frame = read_clinical(source, CohortOptions()).frame
     return frame if source.kind in ("text", "workbook") else frame.astype(object).map(as_text)
 
 
@@ -75,13 +77,13 @@ def read_inputs(expression: Data | None, clinical: Data, options: CohortOptions)
     if isinstance(expression, pd.DataFrame):
         values = Table(expression, "the expression table")
     elif expression is not None:
-        values = read_expression(sources["expression"], options.expression_sheet, decimal)
+        values = read_expression(sources["expression"], options, decimal)
     if isinstance(clinical, pd.DataFrame):
         table = Table(clinical)
     else:
-        table = read_clinical(sources["clinical"], options.sheet, values)
+        table = read_clinical(sources["clinical"], options, values)
     if options.sample_table is not None:
-        samples = read_clinical(sources["sample_table"])
+        samples = read_clinical(sources["sample_table"], CohortOptions())
         table = join_samples(table, samples, options.patient_column, options.id_column)
-    table = replace(table, decimal=decimal or table.decimal)
+    table = apply_value_labels(replace(table, decimal=decimal or table.decimal), options)
     return Inputs(values, with_samples_in_rows(table, options.columns()), sources)

@@ -9,7 +9,14 @@ import numpy as np
 import pandas as pd
 
 from pyclassifiability.arrays import Bools, Floats, Ints
-from pyclassifiability.cohort.cells import Mark, as_text, is_missing, name_key, read_number
+from pyclassifiability.cohort.cells import (
+    Mark,
+    as_text,
+    is_missing,
+    level_key,
+    name_key,
+    read_number,
+)
 from pyclassifiability.cohort.wording import listed
 from pyclassifiability.errors import InputError
 
@@ -30,6 +37,8 @@ class Table:
         What was done to the file to make it a table.
     normalisation_factors
         For read counts, the factor by which the file scales each sample's library size, by its id.
+    value_labels
+        For each column of codes that the file labels, the label of each code.
     """
 
     frame: pd.DataFrame
@@ -38,6 +47,7 @@ class Table:
     decimal: Mark | None = "."
     notes: tuple[str, ...] = ()
     normalisation_factors: Mapping[str, float] = field(default_factory=dict)
+    value_labels: Mapping[str, Mapping[float, str]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -88,8 +98,17 @@ class Table:
             where = f"row {self.rows[row]} ({label})"
         return f"{self.source}, {where}, column {str(column)!r}"
 
+    def coded(self, column: pd.Series) -> pd.Series:
+        """The column with the file's own codes in place of any value labels."""
+        labels = self.value_labels.get(str(column.name), {})
+        codes = {level_key(label): code for code, label in labels.items()}
+        if not codes or len(codes) < len(labels) or column.dtype != "category":
+            return column
+        return column.astype(object).map(lambda cell: codes.get(level_key(as_text(cell)), cell))
+
     def numbers(self, column: pd.Series, remedy: str = "") -> Floats:
         """A column as finite numbers, NaN where missing. Any other cell is an error."""
+        column = self.coded(column)
         if pd.api.types.is_any_real_numeric_dtype(column) or pd.api.types.is_bool_dtype(column):
             values = column.to_numpy(dtype=np.float64, na_value=np.nan)
         else:

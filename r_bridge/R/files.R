@@ -14,7 +14,8 @@ read_table <- function(path, workspace, part, name) {
     if (any(usual)) tables <- tables[usual]
   }
   if (length(tables) != 1) return(list(choices = as.character(labels)))
-  c(list(name = names(tables)), plain_table(tables[[1]]))
+  normalisation <- attr(tables[[1]], "normalisation", exact = TRUE)
+  c(list(name = names(tables), normalisation = normalisation), plain_table(tables[[1]]))
 }
 
 read_workspace <- function(path) {
@@ -81,10 +82,25 @@ limma_table <- function(object, part) {
     if (!is.null(samples) && .row_names_info(samples) < 0) rownames(samples) <- colnames(values)
     return(samples)
   }
+  normalisation <- if (!is.null(field("counts"))) normalisation_of(values, field("samples"))
   if (is.null(rownames(values)) && !is.null(field("genes"))) {
-    return(data.frame(field("genes"), values, check.names = FALSE))
+    values <- data.frame(field("genes"), values, check.names = FALSE)
   }
-  values
+  if (!is.null(values)) structure(values, normalisation = normalisation)
+}
+
+# edgeR's effective library size is lib.size * norm.factors, and lib.size need not be the sum of the
+# counts: by default it stays as it was when genes are filtered out.
+normalisation_of <- function(counts, samples) {
+  sums <- colSums(counts, na.rm = TRUE)
+  stored <- function(name, usual) if (is.null(samples[[name]])) usual else samples[[name]]
+  factors <- as.double(stored("lib.size", sums)) * stored("norm.factors", 1) / sums
+  known <- is.finite(factors) & factors > 0
+  list(samples = sample_names(counts)[known], factors = unname(factors[known]))
+}
+
+sample_names <- function(values) {
+  as_labels(if (is.null(colnames(values))) seq_len(ncol(values)) else colnames(values))
 }
 
 # S4Vectors' DataFrame.
@@ -99,11 +115,13 @@ as_data_frame <- function(object) {
 }
 
 plain_table <- function(table) {
+  if (is.matrix(table) && inherits(table, "integer64")) {
+    stop("it is a matrix of class integer64, which must be saved as ordinary numbers")
+  }
   if (is.matrix(table) && is.numeric(table)) {
-    names <- if (is.null(colnames(table))) seq_len(ncol(table)) else colnames(table)
     return(list(
-      row_names = as_labels(rownames(table)), column_names = as_labels(names),
-      columns = unclass(table), factors = integer()
+      row_names = as_labels(rownames(table)), column_names = sample_names(table),
+      columns = unclass(table), factors = integer(), value_labels = list()
     ))
   }
   if (is.matrix(table)) table <- as.data.frame(table)
@@ -113,16 +131,29 @@ plain_table <- function(table) {
     row_names = if (.row_names_info(table) > 0) as_labels(rows),
     column_names = as_labels(names(columns)),
     columns = unname(lapply(columns, plain_column)),
-    factors = unname(which(vapply(columns, is.factor, NA)))
+    factors = unname(which(vapply(columns, is.factor, NA))),
+    value_labels = Filter(length, unname(Map(value_labels, columns, names(columns))))
   )
 }
 
 plain_column <- function(column) {
-  if (is.factor(column) || inherits(column, c("Date", "POSIXct", "integer64"))) {
-    column <- as.character(column)
+  # bit64 keeps its integers in the bytes of doubles.
+  if (inherits(column, "integer64")) return(writeBin(as.vector(unclass(column)), raw()))
+  if (inherits(column, "Date")) column <- format.Date(column, "%Y-%m-%d")
+  if (is.factor(column) || inherits(column, "POSIXct")) column <- as.character(column)
+  values <- as.vector(unclass(column))
+  # haven keeps SPSS's missing codes in the data, and declares them in attributes.
+  values[values %in% attr(column, "na_values", exact = TRUE)] <- NA
+  range <- attr(column, "na_range", exact = TRUE)
+  if (!is.null(range)) values[which(values >= range[1] & values <= range[2])] <- NA
+  if (is.numeric(values)) as.double(values) else enc2utf8(as.character(values))
+}
+
+value_labels <- function(column, name) {
+  codes <- attr(column, "labels", exact = TRUE)
+  if (is.numeric(codes) && !is.null(names(codes))) {
+    list(column = as_labels(name), codes = as.double(codes), labels = as_labels(names(codes)))
   }
-  column <- as.vector(unclass(column))
-  if (is.numeric(column)) as.double(column) else enc2utf8(as.character(column))
 }
 
 # An id is never missing: R reads a gene named NA as if it were.

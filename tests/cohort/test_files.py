@@ -148,18 +148,138 @@ def test_gct(read):
         read("#1.2\n3\t4\n" + joined(rows[:-1], "\t"))
 
 
-def test_geo_characteristics_that_shift_between_rows(read):
-    lines = [
+def test_gct_with_numeric_annotations_gives_both_tables(read):
+    header, *genes = cells(EXPRESSION)
+    traits = [[name, "na", *row] for name, *row in list(zip(*cells(CLINICAL), strict=True))[1:]]
+    genes = [[gene, str(7157 + i), *row] for i, (gene, *row) in enumerate(genes)]
+    gct = "#1.3\n3\t4\t1\t3\n" + joined([["id", "pr_id", *header[1:]], *traits, *genes], "\t")
+    assert_clean(cohort := read(gct, gct))
+    assert "set aside: 'pr_id'" in cohort.summary()
+    classes = read(gct, "4 2 1\n# a b\na b a b\n", variables=[], outcome="class", poor="b")
+    assert classes.samples == ("007", "07", "1E5", "S4")
+
+
+@pytest.mark.parametrize(
+    ("labels", "poor"),
+    [("0 1 1 1", "AML"), ("1 2 2 2", "AML"), ("1 2 2 2", "2"), ("1 0 0 0", "0")],
+)
+def test_a_class_files_numbers(read, labels, poor):
+    classes = f"4 2 1\n# ALL AML\n{labels}\n"
+    cohort = read(EXPRESSION, classes, variables=[], outcome="class", poor=poor)
+    assert cohort.outcome.poor.tolist() == [False, True, True, True]
+
+
+@pytest.mark.parametrize("poor", [None, "AML"])
+def test_class_numbers_that_programs_read_differently_are_not_guessed(read, poor):
+    with pytest.raises(InputError, match="GSEA takes for 'ALL' and GenePattern for 'AML'"):
+        read(EXPRESSION, "4 2 1\n# ALL AML\n1 1 0 0\n", variables=[], outcome="class", poor=poor)
+
+
+GEO = joined(
+    [
         ["!Series_title", '"A, B"'],
         ["!Sample_geo_accession", "007", "07", "1E5", "S4"],
         ["!Sample_characteristics_ch1", "size: 1.5", "site: None", "poor: 0", "Size: 10; poor: 1"],
         ["!Sample_characteristics_ch1", "site: côlon", "poor: 1", "site: côlon", "site: None"],
         ["!Sample_characteristics_ch1", "poor: 0", '"size: 2.25"', '""', '""'],
+        ["!Sample_data_row_count", *"3333"],
         ["!series_matrix_table_begin"],
         *cells(EXPRESSION),
         ["!series_matrix_table_end"],
-    ]
-    assert_clean(read(joined(lines, "\t"), joined(lines, "\t")))
+    ],
+    "\t",
+)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("", ""),
+        ("\n", "\r"),
+        ('2.25"', '2.25\r"'),
+        ('size: 2.25"', 'size:\r\n2.25"'),
+        ("size: 1.5", "size: 1.5\r"),
+        ("_end", "_end\t\t\t\t"),
+        ("!series_matrix_table_end\n", ""),
+    ],
+)
+def test_geo_characteristics_that_shift_between_rows(read, old, new):
+    assert_clean(cohort := read(GEO.replace(old, new), GEO.replace(old, new)))
+    assert "Dropped" not in cohort.summary()
+
+
+def test_a_geo_matrix_is_refused_wherever_it_is_cut(read):
+    for end in range(len("!Series_title"), GEO.index("\n!series_matrix_table_end") + 1, 3):
+        with pytest.raises(InputError, match=r"genes\.csv is cut short"):
+            read(GEO[:end])
+    with pytest.raises(InputError, match=r"patients\.csv is cut short"):
+        read(clinical=GEO[: GEO.rindex("!Sample_characteristics")])
+
+
+def test_a_geo_series_without_values(read):
+    with pytest.raises(InputError, match="as is usual for sequencing"):
+        read(GEO[: GEO.index("NA\t1.5")] + "!series_matrix_table_end\n")
+
+
+def with_second_row(text, row):
+    return text.replace("\n", f"\n{row}\n", 1)
+
+
+@pytest.mark.parametrize(
+    "row", ["gene_id" + ",normalized_count" * 4, "Reporter REF" + ",signal" * 4, ",T,T,N,T"]
+)
+def test_a_second_header_row_is_skipped(read, row):
+    assert_clean(cohort := read(with_second_row(EXPRESSION, row)))
+    assert "Skipped row 2 of genes.csv" in cohort.summary()
+
+
+def test_a_first_gene_without_values_is_no_header(read):
+    cohort = read(with_second_row(EXPRESSION, "gap,NA,NA,,"))
+    assert "Dropped 1 gene" in cohort.summary()
+
+
+def test_one_of_several_quantities_is_chosen(read):
+    header, *genes = cells(EXPRESSION)
+    rows = [["Hybridization REF", *np.repeat(header[1:], 3)], ["id", *["raw", "rpm", "flag"] * 4]]
+    rows += [[gene, *(cell for x in row for cell in ("99", x, "N"))] for gene, *row in genes]
+    with pytest.raises(InputError, match=r"'raw', 'rpm', 'flag' for each.*`expression_sheet`"):
+        read(joined(rows))
+    assert_clean(read(joined(rows), expression_sheet="rpm"))
+
+
+@pytest.mark.parametrize("option", ["sheet", "expression_sheet"])
+def test_a_choice_of_table_is_refused_where_there_is_none(read, option):
+    with pytest.raises(InputError, match=f"`{option}` has no effect"):
+        read(**{option: "a"})
+
+
+def test_biotabs_further_header_rows(read):
+    rows = "id,size,organ,poor\nCDE_ID:1,CDE_ID:,CDE_ID:2,CDE_ID:"
+    assert_clean(read(clinical=with_second_row(CLINICAL, rows)))
+
+
+@pytest.mark.parametrize("first_row", ["V1,V2,V3,V4,V5", "admin.batch_number,3.1,3.1,3.1,4.2"])
+def test_firehoses_clinical_table(read, tmp_path, first_row):
+    fields = joined(zip(*cells(CLINICAL), strict=True))
+    assert_clean(
+        read(clinical=f"{first_row}\n{fields}".replace("sample", "patient.bcr_patient_barcode"))
+    )
+    alone = read_cohort(None, tmp_path / "patients.csv", **OPTIONS)
+    assert alone.samples == ("007", "07", "S4")
+
+
+def test_gdcs_missing_mark(read):
+    assert_clean(read(EXPRESSION.replace(",NA", ",'--"), CLINICAL.replace("NA", "'--")))
+    patients = frame(CLINICAL.replace("NA", "'--"), [])
+    assert read_cohort(None, patients, **OPTIONS).samples == ("007", "07", "S4")
+
+
+def test_one_file_per_sample_must_be_merged(read, tmp_path):
+    with pytest.raises(InputError, match=r"is a folder.*Merge the samples' files"):
+        read_cohort(tmp_path, frame(CLINICAL, []), **OPTIONS)
+    star = "# gene-model: 1\ngene_id,unstranded,stranded_first\nN_unmapped,3,3\nG1,4,0\n"
+    with pytest.raises(InputError, match=r"counts of one sample\. Merge"):
+        read(star)
 
 
 def test_cbioportal(read, tmp_path):
@@ -181,6 +301,22 @@ def test_sdrf_with_a_row_for_each_file(read):
     header = ["Source Name", *(f"Characteristics [{name}]" for name in cells(CLINICAL)[0][1:])]
     rows = [[*row, f"{row[0]}_{end}.fastq"] for row in cells(CLINICAL)[1:] for end in "12"]
     assert_clean(read(clinical=joined([[*header, "Comment [FILE]"], *rows], "\t")))
+
+
+def test_an_sdrfs_mixed_units(read):
+    def sdrf(*sizes):
+        header = (
+            "Source Name,Characteristics[size],Unit[unit],Characteristics[site],Factor Value[poor]"
+        )
+        rows = [
+            [row[0], size, *row[2:]] for row, size in zip(cells(CLINICAL)[1:], sizes, strict=True)
+        ]
+        return f"{header}\n{joined(rows)}"
+
+    assert_clean(cohort := read(clinical=sdrf("18,months", "2.25,year", ",", "10,Years")))
+    assert "converted to 'year'" in cohort.summary()
+    with pytest.raises(InputError, match=r"no column 'size'.*'size \(mg\)', 'size \(ml\)'"):
+        read(clinical=sdrf("18,mg", "2.25,ml", ",", "10,mg"))
 
 
 def test_a_decimal_mark_that_could_be_thousands_must_be_stated(read):

@@ -6,7 +6,8 @@ import pytest
 
 from pyclassifiability.cohort.cohort import Cohort
 from pyclassifiability.cohort.expression import log_counts
-from pyclassifiability.cohort.read import read_cohort
+from pyclassifiability.cohort.options import CohortOptions
+from pyclassifiability.cohort.read import read_cohort, read_inputs
 from pyclassifiability.cohort.variables import Variable
 from pyclassifiability.errors import InputError
 from tests.live_r import live_r
@@ -67,6 +68,46 @@ def test_files_that_r_writes(tmp_path):
         assert cohort.variables[0].levels == ("2020-01-31",)
     with pytest.raises(InputError, match="holds no clinical table"):
         read_cohort(None, tmp_path / "function.rds", **OPTIONS)
+
+
+def test_havens_missing_codes_and_labels_and_bit64s_integers(tmp_path):
+    ids = np.array([2**53 + 1, 2**53 + 2, -7, 4, 5, 6])
+    ids.tofile(tmp_path / "ids")
+    np.array([10, 20, 30, 40, 50, -(2**63)]).tofile(tmp_path / "reads")
+    live_r(
+        f"""
+        setwd("{tmp_path}")
+        long <- function(file) structure(readBin(file, "double", 6), class = "integer64")
+        spss <- function(x, ...) structure(x, ..., class = "haven_labelled_spss")
+        patients <- list(
+          id = long("ids"), reads = long("reads"), poor = c(0, 1, 0, 1, 0, 1),
+          age = spss(c(50, 60, 70, 999, 40, 45), na_values = 999),
+          type = spss(c(1, 2, 1, 2, -8, 1), na_range = c(-Inf, -1),
+                      labels = c(ductal = 1, lobular = 2))
+        )
+        saveRDS(structure(patients, class = "data.frame", row.names = c(NA, -6L)), "patients.rds")
+        """,
+        [],
+    )
+    options = {"variables": ["age", "type", "reads"], "outcome": "poor"}
+    cohort = read_cohort(None, tmp_path / "patients.rds", **options)
+    assert cohort.samples == ("9007199254740993", "9007199254740994", "-7")
+    expected = [[50, "ductal", 10], [60, "lobular", 20], [70, "ductal", 30]]
+    assert cohort.clinical.to_numpy().tolist() == expected
+
+
+def test_a_dgelist_keeps_its_effective_library_sizes(tmp_path):
+    live_r(
+        f"""
+        counts <- matrix(c(10, 30, 20, 60), 2, dimnames = list(c("A", "B"), c("s1", "s2")))
+        samples <- data.frame(lib.size = c(50, 80), norm.factors = c(2, 0.5), poor = 0:1)
+        y <- structure(list(counts = counts, samples = samples), class = "DGEList")
+        saveRDS(y, "{tmp_path}/y.rds")
+        """,
+        [],
+    )
+    table = read_inputs(tmp_path / "y.rds", tmp_path / "y.rds", CohortOptions()).expression
+    assert (table.frame.sum() * pd.Series(table.normalisation_factors)).tolist() == [100, 40]
 
 
 def test_a_damaged_file_is_named(tmp_path):

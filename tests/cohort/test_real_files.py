@@ -82,3 +82,18 @@ def test_cbioportal():
     joined = read_cohort(None, patients, **options, where="SAMPLE_TYPE == 'Primary'")
     by_patient = joined.clinical.set_axis(joined.patients)
     assert by_patient.to_dict("index") == alone.clinical.to_dict("index")
+
+
+def test_firehose_and_xena():
+    clinical = shared("formats/KIRC.merged_only_clinical_clin_format.txt")
+    matrix = shared("formats/xena_KIRC_miRNA_HiSeq_gene.gz")
+    inputs = read_inputs(matrix, clinical, CohortOptions())
+    assert inputs.clinical.frame.shape == (537, 518)
+    assert inputs.clinical.frame.loc["tcga-3z-a93z", "patient.days_to_birth"] == "-25205"
+    expected = pd.read_csv(matrix, sep="\t", index_col=0)
+    np.testing.assert_allclose(inputs.expression.frame.iloc[:, 1:], expected, rtol=1e-14)
+
+
+def test_one_samples_counts_from_gdc():
+    with pytest.raises(InputError, match="counts of one sample"):
+        read_inputs(shared("formats/gdc_star_gene_counts.tsv.gz"), pd.DataFrame(), CohortOptions())

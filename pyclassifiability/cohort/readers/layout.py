@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from pyclassifiability.cohort.cells import Mark, decimal_mark, is_number
+from pyclassifiability.cohort.cells import Mark, decimal_mark, is_missing, is_number
 from pyclassifiability.cohort.readers.source import (
     check_shape,
 )
@@ -18,6 +18,8 @@ from pyclassifiability.cohort.table import Table
 from pyclassifiability.cohort.wording import listed
 from pyclassifiability.errors import InputError
 
+GEO_TABLE_ENDS = "!series_matrix_table_end"
+_MAGE_TAB = "Composite Element REF"
 _HEAD_ROWS = 60
 _HEAD_CELLS = 200_000
 
@@ -39,7 +41,16 @@ class Row(NamedTuple):
 class Sheet:
     """A table's column names and first rows. The other rows are read on demand, once.
 
-    ``usual_decimal`` is the decimal mark to assume if the cells do not show one.
+    Attributes
+    ----------
+    usual_decimal
+        The decimal mark to assume if the cells do not show one.
+    text_columns
+        How many columns at the left are known to hold ids and annotation, even if as numbers.
+    unwanted_columns
+        The positions of columns to leave out of a matrix.
+    is_closed
+        Whether the line that ends a GEO series matrix has been met.
     """
 
     source: str
@@ -49,13 +60,31 @@ class Sheet:
     rest: Iterator[Row]
     usual_decimal: Mark | None
     notes: list[str] = field(default_factory=list)
+    text_columns: int = 0
+    unwanted_columns: frozenset[int] = frozenset()
+    is_closed: bool = False
+
+    def skip(self, count: int) -> list[Row]:
+        """Take the first rows out of the data, as belonging to the header."""
+        self.head += itertools.islice(self.rest, count)
+        skipped, self.head = self.head[:count], self.head[count:]
+        if skipped:
+            self.header = self.header._replace(number=skipped[-1].number)
+        return skipped
+
+    def closes(self, text: str) -> bool:
+        """Whether this starts the line that ends a GEO series matrix, which is then recorded."""
+        found = text.lstrip('"').startswith(GEO_TABLE_ENDS)
+        self.is_closed |= found
+        return found
 
     def body(self) -> Iterator[Row]:
         """The rows of data, each as wide as the header."""
         width, remarks = len(self.names), list[Row]()
         for row in itertools.chain(self.head, self.rest):
             cells = row.cells
-            if cells == self.header.cells:  # Files joined end to end repeat it.
+            # Files joined end to end repeat the header.
+            if cells == self.header.cells or self.closes(cells[0]):
                 continue
             if _is_remark(row, width):
                 remarks.append(row)
@@ -162,6 +191,61 @@ def _column_names(header: Row, body: list[Row], width: int, source: str) -> list
             "a cell at the start of the header."
         )
     return names
+
+
+def skip_clinical_subheadings(sheet: Sheet) -> None:
+    """Pass over the further header rows of TCGA's Biotab and MAGE-TAB files."""
+    marks = [
+        row.cells[0].startswith("CDE_ID:") or row.cells[0] == _MAGE_TAB for row in sheet.head[:2]
+    ]
+    if any(marks):
+        _skip_with_note(sheet, marks.index(True) + 1)
+
+
+def skip_matrix_subheadings(sheet: Sheet, quantity: str | None) -> None:
+    """Pass over rows of words between the header and the numbers.
+
+    Where each sample has several columns, such a row names their quantities, of which ``quantity``
+    is kept.
+    """
+    count = next((i for i, row in enumerate(sheet.head) if any(map(is_number, row.cells[1:]))), 0)
+    if not count:
+        return
+    cells = sheet.head[count].cells
+    numeric = [j for j in range(1, min(len(cells), len(sheet.names))) if is_number(cells[j])]
+
+    def is_subheading(row: Row) -> bool:
+        words = sum(not is_missing(row.cells[j]) for j in numeric if j < len(row.cells))
+        return row.cells[0].endswith(" REF") or (words > 1 and 2 * words > len(numeric))
+
+    count = len(list(itertools.takewhile(is_subheading, sheet.head[:count])))
+    if count:
+        _keep_quantity(sheet, _skip_with_note(sheet, count)[-1], quantity)
+
+
+def _skip_with_note(sheet: Sheet, count: int) -> list[Row]:
+    skipped = sheet.skip(count)
+    for row in skipped:
+        sheet.notes.append(
+            f"Skipped row {row.number} of {sheet.source}, a further header row: "
+            f"{listed(dict.fromkeys(cell for cell in row.cells if cell), 3)}."
+        )
+    return skipped
+
+
+def _keep_quantity(sheet: Sheet, subheading: Row, quantity: str | None) -> None:
+    counts = Counter(filter(None, sheet.names))
+    found = {j: cell.strip() for j, cell in enumerate(subheading.cells[: len(sheet.names)])}
+    found = {j: cell for j, cell in found.items() if counts[sheet.names[j]] > 1}
+    quantities = list(dict.fromkeys(found.values()))
+    if len(quantities) < 2 or 2 * len(found) < len(sheet.names):
+        return
+    if quantity not in quantities:
+        raise InputError(
+            f"{sheet.source} has the columns {listed(quantities)} for each sample. "
+            "Choose one with --expression-sheet."
+        )
+    sheet.unwanted_columns = frozenset(j for j, cell in found.items() if cell != quantity)
 
 
 def text_table(sheet: Sheet) -> Table:

@@ -51,8 +51,9 @@ class _Columns:
         text: list[int] = []
         numeric: list[int] = []
         for j, name in enumerate(sheet.names):
-            if name or any(cells[j].strip() for cells in rows):
-                is_text = not text or _is_text([cells[j] for cells in rows[:_PROBED_ROWS]])
+            if j not in sheet.unwanted_columns and (name or any(row[j].strip() for row in rows)):
+                is_label = not text or j < sheet.text_columns
+                is_text = is_label or _is_text([cells[j] for cells in rows[:_PROBED_ROWS]])
                 (text if is_text else numeric).append(j)
         # A few thousand cells settle the decimal mark; any that disagree are reported later.
         sampled = [cells[j] for cells in rows for j in numeric[:100]]
@@ -80,7 +81,9 @@ def read_text_matrix(source: Source, sheet: Sheet, dialect: Dialect, decimal: Ma
     except pa.ArrowInvalid:
         return read_matrix(sheet, decimal)
     rows = np.arange(len(values)) + sheet.header.number + 1
-    unnamed = [i for i, name in enumerate(texts[columns.text[0]]) if not name.strip()]
+    unnamed = [
+        i for i, name in enumerate(texts[columns.text[0]]) if not name.strip() or sheet.closes(name)
+    ]
     if blank := [i for i in unnamed if np.isnan(values[i]).all()]:
         values, rows = np.delete(values, blank, axis=0), np.delete(rows, blank)
         texts = {j: np.delete(np.array(text, object), blank).tolist() for j, text in texts.items()}
@@ -122,7 +125,7 @@ def _arrow_batches(
         "parse_options": arrow_csv.ParseOptions(
             delimiter=dialect.separator,
             ignore_empty_lines=False,
-            invalid_row_handler=lambda row: "skip" if row.text.startswith("!series") else "error",
+            invalid_row_handler=lambda row: "skip" if sheet.closes(row.text) else "error",
         ),
         "convert_options": arrow_csv.ConvertOptions(
             column_types=types,

@@ -48,10 +48,16 @@ def join_samples(
     left = samples.frame[known]
     right = patients.frame.loc[owners[known]].set_axis(left.index)
     right = right.drop(columns=right.columns[patients.position(patient_column)])
-    right = right.rename(columns={name: f"{name}_PATIENT" for name in left.columns})
+    renamed = {name: f"{name}_PATIENT" for name in left.columns}
+    right = right.rename(columns=renamed)
     frame = pd.concat([left, right], axis="columns")
     decimal = patients.decimal if patients.decimal == samples.decimal else None
-    return Table(frame, f"{patients.source} + {samples.source}", None, decimal, tuple(notes))
+    labels = {renamed.get(name, name): each for name, each in patients.value_labels.items()}
+    labels = {name: each for name, each in labels.items() if name in right} | {
+        **samples.value_labels
+    }
+    source = f"{patients.source} + {samples.source}"
+    return Table(frame, source, None, decimal, tuple(notes), value_labels=labels)
 
 
 def with_samples_in_rows(table: Table, wanted: list[str]) -> Table:
@@ -70,7 +76,7 @@ def with_samples_in_rows(table: Table, wanted: list[str]) -> Table:
         if corner not in ("", "V1", *fields):
             frame.insert(0, corner, heading)
         frame = frame.set_axis(as_ids(table.frame.iloc[fields.index(id_field), 1:]))
-    turned = replace(table, frame=frame.rename_axis("sample"), rows=None)
+    turned = replace(table, frame=frame.rename_axis("sample"), rows=None, value_labels={})
     return turned.noting(f"{table.source} has its samples in columns, and was turned round.")
 
 

@@ -6,6 +6,7 @@ import hashlib
 import io
 import lzma
 import os
+import re
 import zlib
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
@@ -18,7 +19,18 @@ import chardet
 from pyclassifiability.errors import InputError
 
 File = str | os.PathLike[str]
-Kind = Literal["text", "workbook", "parquet", "rds", "rdata"]
+Kind = Literal[
+    "text",
+    "workbook",
+    "Parquet",
+    "RDS",
+    "RData",
+    "SPSS",
+    "Stata",
+    "SAS",
+    "SAS transport",
+    "AnnData",
+]
 
 # The largest inputs that are read. They are far above real cohorts.
 MAX_ROWS = 5_000_000
@@ -38,12 +50,24 @@ _ENCODINGS = (
 )
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ": "xz"}
 _UNPACKERS: dict[str | None, Any] = {"gzip": gzip.open, "bz2": bz2.open, "xz": lzma.open}
-_KINDS: dict[Kind, tuple[bytes, ...]] = {
-    "workbook": (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"),
-    "parquet": (b"PAR1\x15",),
-    "rds": (b"X\n\0\0\0", b"A\n2\n", b"A\n3\n"),
-    "rdata": (b"RDX2\n", b"RDX3\n", b"RDA2\n", b"RDA3\n"),
+# How each kind of file starts.
+_SIGNATURES: dict[Kind, bytes] = {
+    "workbook": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
+    "Parquet": rb"PAR1\x15",
+    "RDS": rb"X\n\0\0\0|A\n[23]\n",
+    "RData": rb"RD[XA][23]\n",
+    "SPSS": rb"\$FL[23]",
+    "Stata": rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01",
+    "SAS": rb"\0{12}\xc2\xea\x81\x60",
+    "SAS transport": rb"HEADER RECORD\*{7}LIB",
+    "AnnData": rb"\x89HDF\r\n",
 }
+_READ_WHILE_PACKED = ("text", "RDS", "RData")
+HOW_TO_MERGE = (
+    "Merge the samples' files into one table, with a column of gene ids and one column of values "
+    "named after each sample; in R, edgeR::readDGE, tximport or TCGAbiolinks::GDCprepare does it, "
+    "and the matrix can be saved with saveRDS."
+)
 
 
 class Source:
@@ -60,7 +84,13 @@ class Source:
             raise InputError(f"Expected a path or a data frame, not {type(path).__name__}.")
         self.path = Path(path).expanduser()
         self.name = self.path.name
+        self.kind: Kind = "text"
         with self.reading():
+            if self.path.is_dir():
+                raise InputError(
+                    f"{os.fspath(path)} is a folder. Give the path of a file. "
+                    f"Does it hold one file per sample? {HOW_TO_MERGE}"
+                )
             if not self.path.is_file():
                 problem = "is not a regular file" if self.path.exists() else "does not exist"
                 raise InputError(f"{os.fspath(path)} {problem}. Give the path of a file.")
@@ -69,11 +99,15 @@ class Source:
                 known = (name for magic, name in _COMPRESSIONS.items() if start.startswith(magic))
                 self.compression = next(known, None)
                 self.head = self._unpacked(raw).read(_HEAD_BYTES)
-                self.size = len(self.head) * self.path.stat().st_size // max(1, raw.tell())
+                self.size = self.path.stat().st_size
+                if self.compression:
+                    self.size = self.size * len(self.head) // raw.tell()
         if not self.head.strip():
             raise InputError(f"{self.name} is empty. Export or download it again.")
-        kinds = (kind for kind, magic in _KINDS.items() if self.head.startswith(magic))
-        self.kind: Kind = next(kinds, "text")
+        kinds = (kind for kind, start in _SIGNATURES.items() if re.match(start, self.head))
+        self.kind = next(kinds, "text")
+        if self.compression and self.kind not in _READ_WHILE_PACKED:
+            raise InputError(f"{self.name} is a compressed {self.kind} file. Unpack it first.")
 
     @cached_property
     def encoding(self) -> str:
@@ -82,7 +116,7 @@ class Source:
         if encoding is None:
             raise InputError(
                 f"{self.name} is not a table in a format that is read. Save it as CSV, TSV, "
-                "Excel, Parquet or .rds; unpack an archive first."
+                "Excel, Parquet, .rds, SPSS, Stata, SAS or .h5ad; unpack an archive first."
             )
         return encoding
 
@@ -122,10 +156,14 @@ class Source:
         except PermissionError:
             raise InputError(f"{self.path} may not be read. Check its permissions.") from None
         except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
-            raise InputError(
-                f"{self.name} cannot be read ({error}). If it is damaged or cut short, "
-                "export or download it again."
-            ) from None
+            raise self.damaged(error) from None
+
+    def damaged(self, cause: object) -> InputError:
+        """The error for a file that its format's reader rejects."""
+        return InputError(
+            f"{self.name} cannot be read as {self.kind} ({cause}). If it is damaged or cut short, "
+            "export or download it again."
+        )
 
     def _unpacked(self, raw: IO[bytes]) -> IO[bytes]:
         return _UNPACKERS[self.compression](raw) if self.compression else raw
