@@ -68,7 +68,7 @@ class Outcome:
         """Tell whether there are both classes; or an event by the horizon, and someone beyond."""
         if self.time is None or horizon is None:
             return self.events > 0
-        event_free = (self.time > horizon) | ((self.time == horizon) & (self.status == CENSORED))
+        event_free = followed_beyond(self.time, self.status, horizon)
         return bool(np.any(self.poor & (self.time <= horizon)) and np.any(event_free))
 
     def __len__(self) -> int:
@@ -80,6 +80,17 @@ class Outcome:
             return f"{events} poor / {censored} good"
         middle = f", {counted(competing, 'competing event')}" if competing else ""
         return f"{counted(events, 'event')}{middle}, {censored} censored"
+
+
+def followed_beyond(time: Floats, status: Ints, horizon: float) -> Bools:
+    """Tell which patients were seen to pass the horizon with no event of either kind.
+
+    Where all follow-up ends at the horizon, they are the patients censored there.
+    """
+    last = time.max(initial=0)
+    if last <= horizon <= last + _ROUNDING_ERROR * max(1, last):
+        return np.asarray((time == last) & (status == CENSORED))
+    return time > horizon
 
 
 def tied_times(time: Floats) -> Floats:

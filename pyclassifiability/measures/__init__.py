@@ -4,6 +4,9 @@ Each takes ``event`` first: 1 for the event or poor class and 0 otherwise; with 
 competing event. Higher scores mean higher risk, and nothing is flipped to look better. None
 starts R. Intervals are for fixed predictions on patients whom the model has not seen; unless a
 function says otherwise, they come from a seeded Bayesian bootstrap of the patients.
+
+Times that differ only by rounding error are tied, as in ``coxph``. Follow-up may end at the
+horizon; the patients censored there are then the controls.
 """
 
 import lazy_loader

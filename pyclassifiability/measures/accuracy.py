@@ -31,8 +31,34 @@ def brier(
 ) -> Estimate:
     """The mean squared difference of outcome and predicted risk; lower is better.
 
-    At a horizon it has censoring weights, as in ``riskRegression::Score``. Other arguments are as
-    for :func:`auc`.
+    At a horizon it has censoring weights, as in ``riskRegression::Score``.
+
+    Parameters
+    ----------
+    event
+        For each patient, 1 for the event or poor class, otherwise 0. With ``time``, 2 is a
+        competing event.
+    risk
+        Each patient's predicted probability of the poor class, or of the event by the horizon.
+    time
+        Each patient's length of follow-up. Leave it out for two classes.
+    horizon
+        The time by which an event makes a case. It is needed with ``time``.
+
+    Returns
+    -------
+    Estimate
+        The Brier score, with its 95% interval.
+
+    References
+    ----------
+    Brier (1950), Monthly Weather Review 78:1.
+    Graf et al. (1999), Statistics in Medicine 18:2529.
+
+    Examples
+    --------
+    >>> round(brier([1, 1, 0, 0], [0.9, 0.4, 0.6, 0.1]).value, 3)
+    0.185
     """
     sample = checked_sample(event, time, horizon)
     return share_interval(*value_and_standard_error(brier_of(sample, sample.risks(risk))))
@@ -52,13 +78,30 @@ def inaccuracy(
 
     Parameters
     ----------
-    event, time
-        As for :func:`auc`, without competing events.
+    event
+        For each patient, 1 for the event or poor class, otherwise 0. No event may compete.
     risk
-        One probability a patient. With ``time``, a patients x ``times`` matrix of 1 - survival,
-        read as step functions that start at 0.
+        One probability for each patient. With ``time``, a patients x ``times`` matrix of 1 -
+        survival, read as step functions that start at 0.
+    time
+        Each patient's length of follow-up. Leave it out for two classes.
     times
         The rising times of the columns of ``risk``.
+
+    Returns
+    -------
+    Estimate
+        The inaccuracy, with its 95% interval.
+
+    References
+    ----------
+    Schemper and Henderson (2000), Biometrics 56:249.
+    Schemper (2003), Statistics in Medicine 22:2299.
+
+    Examples
+    --------
+    >>> round(inaccuracy([1, 1, 0, 0], [0.9, 0.4, 0.6, 0.1]).value, 3)
+    0.35
     """
     model, _ = _inaccuracies(event, risk, time, times)
     return share_interval(*value_and_standard_error(model))
@@ -71,9 +114,36 @@ def explained_variation(
     time: ArrayLike | None = None,
     times: ArrayLike | None = None,
 ) -> Estimate:
-    """(D0 - D) / D0, where D is :func:`inaccuracy`, with the same arguments.
+    """(D0 - D) / D0, where D is :func:`inaccuracy`.
 
     D0 is that of these patients' own prevalence or Kaplan-Meier curve.
+
+    Parameters
+    ----------
+    event
+        For each patient, 1 for the event or poor class, otherwise 0. No event may compete.
+    risk
+        One probability for each patient. With ``time``, a patients x ``times`` matrix of 1 -
+        survival, read as step functions that start at 0.
+    time
+        Each patient's length of follow-up. Leave it out for two classes.
+    times
+        The rising times of the columns of ``risk``.
+
+    Returns
+    -------
+    Estimate
+        The share of D0 that the predictions remove, with its 95% interval.
+
+    References
+    ----------
+    Schemper and Henderson (2000), Biometrics 56:249.
+    Schemper (2003), Statistics in Medicine 22:2299.
+
+    Examples
+    --------
+    >>> round(explained_variation([1, 1, 0, 0], [0.9, 0.4, 0.6, 0.1]).value, 3)
+    0.3
     """
     model, baseline = _inaccuracies(event, risk, time, times)
     return normal_interval(*value_and_standard_error(1 - ratio(model, baseline)))

@@ -40,15 +40,49 @@ class CalibrationCurve:
 
 
 def calibration_slope(
-    event: ArrayLike, risk: ArrayLike, *, time: ArrayLike | None = None
+    event: ArrayLike,
+    risk: ArrayLike,
+    *,
+    time: ArrayLike | None = None,
+    horizon: float | None = None,
 ) -> Estimate:
     """The coefficient of the predictions when the outcome is regressed on them; 1 is ideal.
 
-    Below 1, predictions are too extreme. Two classes: ``glm`` on the logit of ``risk``. With
-    ``time``: ``coxph`` (Efron), or with competing events ``cmprsk::crr``, on the complementary
-    log-log of the risk at any one horizon. NaN if the risks are constant or separate the outcomes.
+    Below 1, predictions are too extreme. For two classes it is ``glm`` on the logit of ``risk``.
+    With ``time`` it is ``coxph`` (Efron), or with competing events ``cmprsk::crr``, on the
+    complementary log-log of ``risk``.
+
+    Parameters
+    ----------
+    event
+        For each patient, 1 for the event or poor class, otherwise 0. With ``time``, 2 is a
+        competing event.
+    risk
+        Each patient's predicted probability of the poor class, or of the event by the horizon.
+    time
+        Each patient's length of follow-up. Leave it out for two classes.
+    horizon
+        The time for which ``risk`` was predicted, at which follow-up is censored. Without it the
+        slope is that of all follow-up, which can hide or invent a fault at the horizon.
+
+    Returns
+    -------
+    Estimate
+        The slope, with its 95% interval. It is NaN if the risks are constant or separate the
+        outcomes.
+
+    References
+    ----------
+    Cox (1958), Biometrika 45:562.
+    McLernon et al. (2023), Annals of Internal Medicine 176:105.
+
+    Examples
+    --------
+    >>> event, risk = [1, 0, 0, 0, 1, 1, 1, 0], [0.1] * 4 + [0.9] * 4
+    >>> round(calibration_slope(event, risk).value, 3)
+    0.5
     """
-    sample = checked_sample(event, time, None, needs_horizon=False)
+    sample = checked_sample(event, time, horizon, needs_horizon=False)
     risks = sample.risks(risk)
     if np.any((risks == 0) | (risks == 1)):
         raise InputError("A calibration slope needs risks above 0 and below 1.")
@@ -65,7 +99,31 @@ def observed_expected(
 ) -> Estimate:
     """Observed risk (Kaplan-Meier or Aalen-Johansen at a horizon) over mean predicted risk.
 
-    Above 1, the model predicts too little risk. Other arguments are as for :func:`auc`.
+    Parameters
+    ----------
+    event
+        For each patient, 1 for the event or poor class, otherwise 0. With ``time``, 2 is a
+        competing event.
+    risk
+        Each patient's predicted probability of the poor class, or of the event by the horizon.
+    time
+        Each patient's length of follow-up. Leave it out for two classes.
+    horizon
+        The time by which an event makes a case. It is needed with ``time``.
+
+    Returns
+    -------
+    Estimate
+        The ratio, with its 95% interval. Above 1, the predicted risks are too low.
+
+    References
+    ----------
+    McLernon et al. (2023), Annals of Internal Medicine 176:105.
+
+    Examples
+    --------
+    >>> round(observed_expected([1, 1, 0, 0], [0.4, 0.3, 0.2, 0.1]).value, 3)
+    2.0
     """
     sample = checked_sample(event, time, horizon)
     return ratio_interval(
@@ -81,9 +139,36 @@ def calibration_curve(
     time: ArrayLike | None = None,
     horizon: float | None = None,
 ) -> CalibrationCurve:
-    """Observed against predicted risk in groups of equal size. Tied risks stay in one group.
+    """Observed against predicted risk in groups of equal size.
 
-    Other arguments are as for :func:`observed_expected`.
+    Parameters
+    ----------
+    event
+        For each patient, 1 for the event or poor class, otherwise 0. With ``time``, 2 is a
+        competing event.
+    risk
+        Each patient's predicted probability of the poor class, or of the event by the horizon.
+    groups
+        The number of groups. Tied risks stay in one group, so there may be fewer.
+    time
+        Each patient's length of follow-up. Leave it out for two classes.
+    horizon
+        The time by which an event makes a case. It is needed with ``time``.
+
+    Returns
+    -------
+    CalibrationCurve
+        For each group, the ``predicted`` and ``observed`` risk, and the ``lower`` and ``upper`` 95%
+        limits of the observed one.
+
+    References
+    ----------
+    Van Calster et al. (2016), Journal of Clinical Epidemiology 74:167.
+
+    Examples
+    --------
+    >>> calibration_curve([0, 0, 1, 0], [0.1, 0.2, 0.5, 0.6], groups=2).observed.tolist()
+    [0.0, 0.5]
     """
     if groups < 1:
         raise InputError("groups must be at least 1.")
@@ -134,7 +219,26 @@ class IncidenceCurve:
 def cumulative_incidence(event: ArrayLike, *, time: ArrayLike) -> IncidenceCurve:
     """The Aalen-Johansen curve of ``cmprsk::cuminc``; with no competing event, 1 - Kaplan-Meier.
 
-    ``event`` is 0 for censored, 1 for the event and 2 for a competing event.
+    Parameters
+    ----------
+    event
+        For each patient, 0 for censoring, 1 for the event and 2 for a competing event.
+    time
+        Each patient's length of follow-up.
+
+    Returns
+    -------
+    IncidenceCurve
+        Each distinct ``time``, the ``risk`` by then, and the number ``at_risk``.
+
+    References
+    ----------
+    Aalen and Johansen (1978), Scandinavian Journal of Statistics 5:141.
+
+    Examples
+    --------
+    >>> cumulative_incidence([1, 2, 1, 0], time=[1, 2, 3, 4]).risk.round(3).tolist()
+    [0.25, 0.25, 0.5, 0.5]
     """
     table = checked_sample(event, time, None, needs_horizon=False, draws=0).table
     return IncidenceCurve(table.times, table.incidence[:, 0], table.at_risk[:, 0].astype(np.int64))
@@ -147,9 +251,10 @@ _ITERATIONS = 60
 _LONGEST_STEP = 5.0
 
 
-def slope_of(sample: Sample, predictor: Floats) -> Floats:
+def slope_of(sample: Sample, predictor: Floats, *, all_follow_up: bool = False) -> Floats:
     """The logistic, Cox or Fine-Gray slope; NaN where there is no finite one.
 
+    Follow-up is censored at the sample's horizon, since the risks say nothing of later events.
     The first weighting is fitted to convergence, and the others are one Newton step from it.
     R fits the risk models, but this coefficient is needed hundreds of times in each resample.
     """
@@ -158,7 +263,8 @@ def slope_of(sample: Sample, predictor: Floats) -> Floats:
     if not 1e-10 < scale < np.inf:
         return undefined
     x = (predictor - predictor.mean()) / scale
-    newton = _hazards(sample, x) if sample.timed else _logistic(sample, x)
+    until = np.inf if all_follow_up else sample.horizon
+    newton = _hazards(sample, x, until) if sample.timed else _logistic(sample, x)
     coefficients, best = np.zeros(1 if sample.timed else 2), -np.inf
     step = np.zeros_like(coefficients)
     with np.errstate(all="ignore"):
@@ -191,11 +297,11 @@ def _logistic(sample: Sample, x: Floats) -> _Newton:
     return newton
 
 
-def _hazards(sample: Sample, x: Floats) -> _Newton:
+def _hazards(sample: Sample, x: Floats, until: float) -> _Newton:
     """Cox with Efron's ties; with competing events, Fine-Gray with Breslow's, as ``crr``."""
     order = np.lexsort((sample.status != EVENT, sample.time))
     time, status, x = sample.time[order], sample.status[order], x[order]
-    events = np.flatnonzero(status == EVENT)
+    events = np.flatnonzero((status == EVENT) & (time <= until))
     first = np.searchsorted(time, time[events])
     after_ties = events[np.searchsorted(time[events], time[events], side="right") - 1] + 1
     fraction = efron_fractions(time[events])[:, None]

@@ -25,9 +25,36 @@ def sensitivity(
     time: ArrayLike | None = None,
     horizon: float | None = None,
 ) -> Estimate:
-    """The share of cases whose score is at or above the cut-off, with Wilson's interval.
+    """The share of cases whose score is at or above the cut-off.
 
-    Predicted classes, as 0 and 1, serve as scores. Other arguments are as for :func:`auc`.
+    Parameters
+    ----------
+    event
+        For each patient, 1 for the event or poor class, otherwise 0. With ``time``, 2 is a
+        competing event.
+    score
+        One number for each patient. Higher means higher risk.
+    cutoff
+        The lowest score that is called positive. Classes coded 0 and 1 serve as scores.
+    time
+        Each patient's length of follow-up. Leave it out for two classes.
+    horizon
+        The time by which an event makes a case. It is needed with ``time``.
+
+    Returns
+    -------
+    Estimate
+        The share, with Wilson's 95% interval.
+
+    References
+    ----------
+    Altman and Bland (1994), BMJ 308:1552.
+    Wilson (1927), Journal of the American Statistical Association 22:209.
+
+    Examples
+    --------
+    >>> round(sensitivity([1, 1, 0, 0, 0], [0.9, 0.4, 0.6, 0.2, 0.1]).value, 3)
+    0.5
     """
     sample = checked_sample(event, time, horizon)
     replicates = sensitivity_of(sample, sample.scores(score), cutoff)
@@ -42,7 +69,37 @@ def specificity(
     time: ArrayLike | None = None,
     horizon: float | None = None,
 ) -> Estimate:
-    """The share of controls whose score is below the cut-off. See :func:`sensitivity`."""
+    """The share of controls whose score is below the cut-off.
+
+    Parameters
+    ----------
+    event
+        For each patient, 1 for the event or poor class, otherwise 0. With ``time``, 2 is a
+        competing event.
+    score
+        One number for each patient. Higher means higher risk.
+    cutoff
+        The lowest score that is called positive. Classes coded 0 and 1 serve as scores.
+    time
+        Each patient's length of follow-up. Leave it out for two classes.
+    horizon
+        The time by which an event makes a case. It is needed with ``time``.
+
+    Returns
+    -------
+    Estimate
+        The share, with Wilson's 95% interval.
+
+    References
+    ----------
+    Altman and Bland (1994), BMJ 308:1552.
+    Wilson (1927), Journal of the American Statistical Association 22:209.
+
+    Examples
+    --------
+    >>> round(specificity([1, 1, 0, 0, 0], [0.9, 0.4, 0.6, 0.2, 0.1]).value, 3)
+    0.667
+    """
     sample = checked_sample(event, time, horizon)
     replicates = specificity_of(sample, sample.scores(score), cutoff)
     return _wilson(sample, replicates, sample.controls)
@@ -56,7 +113,37 @@ def error_rate(
     time: ArrayLike | None = None,
     horizon: float | None = None,
 ) -> Estimate:
-    """The share of all patients on the wrong side of the cut-off. See :func:`sensitivity`."""
+    """The share of all patients on the wrong side of the cut-off.
+
+    Parameters
+    ----------
+    event
+        For each patient, 1 for the event or poor class, otherwise 0. With ``time``, 2 is a
+        competing event.
+    score
+        One number for each patient. Higher means higher risk.
+    cutoff
+        The lowest score that is called positive. Classes coded 0 and 1 serve as scores.
+    time
+        Each patient's length of follow-up. Leave it out for two classes.
+    horizon
+        The time by which an event makes a case. It is needed with ``time``.
+
+    Returns
+    -------
+    Estimate
+        The share, with Wilson's 95% interval.
+
+    References
+    ----------
+    Efron (1983), Journal of the American Statistical Association 78:316.
+    Wilson (1927), Journal of the American Statistical Association 22:209.
+
+    Examples
+    --------
+    >>> round(error_rate([1, 1, 0, 0, 0], [0.9, 0.4, 0.6, 0.2, 0.1]).value, 3)
+    0.4
+    """
     sample = checked_sample(event, time, horizon)
     replicates = error_of(sample, sample.scores(score), cutoff)
     return _wilson(sample, replicates, sample.cases + sample.controls)
@@ -72,8 +159,36 @@ def net_benefit(
 ) -> Estimate:
     """One point of the decision curve, for treating patients whose risk is at least ``threshold``.
 
-    True positives per patient, less false positives per patient times the odds of the threshold.
-    Other arguments are as for :func:`auc`.
+    It is true positives per patient, less false positives per patient times the odds of the
+    threshold. At a horizon both have censoring weights.
+
+    Parameters
+    ----------
+    event
+        For each patient, 1 for the event or poor class, otherwise 0. With ``time``, 2 is a
+        competing event.
+    risk
+        Each patient's predicted probability of the poor class, or of the event by the horizon.
+    threshold
+        The risk from which a patient is treated, above 0 and below 1.
+    time
+        Each patient's length of follow-up. Leave it out for two classes.
+    horizon
+        The time by which an event makes a case. It is needed with ``time``.
+
+    Returns
+    -------
+    Estimate
+        The net benefit, with its 95% interval.
+
+    References
+    ----------
+    Vickers and Elkin (2006), Medical Decision Making 26:565.
+
+    Examples
+    --------
+    >>> round(net_benefit([1, 1, 0, 0], [0.9, 0.4, 0.6, 0.1], threshold=0.2).value, 3)
+    0.438
     """
     check_thresholds([threshold], "threshold")
     sample = checked_sample(event, time, horizon)
@@ -132,13 +247,36 @@ def nri(
 
     Parameters
     ----------
-    event, time, horizon
-        As for :func:`auc`, with the same censoring weights.
-    old, new
-        The two models' predicted risks.
+    event
+        For each patient, 1 for the event or poor class, otherwise 0. With ``time``, 2 is a
+        competing event.
+    old
+        Each patient's predicted risk under the old model.
+    new
+        The same under the new model.
     categories
-        The risks at which a higher category starts; categories are closed on the left. Without
-        them any move counts, which is the category-free NRI.
+        The risks at which a higher category starts; categories are closed on the left. Without them
+        any move counts, which is the category-free NRI.
+    time
+        Each patient's length of follow-up. Leave it out for two classes.
+    horizon
+        The time by which an event makes a case. It is needed with ``time``.
+
+    Returns
+    -------
+    Estimate
+        The improvement, from -2 to 2, with its 95% interval.
+
+    References
+    ----------
+    Pencina et al. (2008), Statistics in Medicine 27:157.
+    Pencina, D'Agostino and Steyerberg (2011), Statistics in Medicine 30:11.
+
+    Examples
+    --------
+    >>> old, new = [0.5, 0.5, 0.5, 0.5], [0.8, 0.6, 0.6, 0.2]
+    >>> round(nri([1, 1, 0, 0], old, new, categories=[0.3, 0.7]).value, 3)
+    1.0
     """
     sample = checked_sample(event, time, horizon)
     if categories is not None:
@@ -157,7 +295,34 @@ def idi(
 ) -> Estimate:
     """Integrated discrimination improvement: the mean rise in risk in cases less that in controls.
 
-    Arguments are as for :func:`nri`.
+    Parameters
+    ----------
+    event
+        For each patient, 1 for the event or poor class, otherwise 0. With ``time``, 2 is a
+        competing event.
+    old
+        Each patient's predicted risk under the old model.
+    new
+        The same under the new model.
+    time
+        Each patient's length of follow-up. Leave it out for two classes.
+    horizon
+        The time by which an event makes a case. It is needed with ``time``.
+
+    Returns
+    -------
+    Estimate
+        The improvement, with its 95% interval.
+
+    References
+    ----------
+    Pencina et al. (2008), Statistics in Medicine 27:157.
+
+    Examples
+    --------
+    >>> old, new = [0.5, 0.5, 0.5, 0.5], [0.8, 0.6, 0.6, 0.2]
+    >>> round(idi([1, 1, 0, 0], old, new).value, 3)
+    0.3
     """
     sample = checked_sample(event, time, horizon)
     replicates = idi_of(sample, sample.risks(old, "old"), sample.risks(new, "new"))

@@ -44,11 +44,30 @@ def auc(
     Parameters
     ----------
     event
-        1 for the event or poor class, otherwise 0. With ``time``, 2 is a competing event.
+        For each patient, 1 for the event or poor class, otherwise 0. With ``time``, 2 is a
+        competing event.
     score
-        Higher means higher risk.
-    time, horizon
-        Each patient's follow-up, and the time by which an event makes a case.
+        One number for each patient. Higher means higher risk.
+    time
+        Each patient's length of follow-up. Leave it out for two classes.
+    horizon
+        The time by which an event makes a case. It is needed with ``time``.
+
+    Returns
+    -------
+    Estimate
+        The area under the ROC curve, with its 95% interval.
+
+    References
+    ----------
+    Hanley and McNeil (1982), Radiology 143:29.
+    DeLong, DeLong and Clarke-Pearson (1988), Biometrics 44:837.
+    Blanche, Dartigues and Jacqmin-Gadda (2013), Statistics in Medicine 32:5381.
+
+    Examples
+    --------
+    >>> round(auc([1, 1, 0, 0], [0.9, 0.4, 0.6, 0.1]).value, 3)
+    0.75
     """
     sample = checked_sample(event, time, horizon)
     scores = sample.scores(score)
@@ -64,7 +83,35 @@ def auc(
 def integrated_auc(
     event: ArrayLike, score: ArrayLike, *, time: ArrayLike, times: ArrayLike
 ) -> Estimate:
-    """The mean of :func:`auc` over ``times``, each weighted by the incidence since the last."""
+    """The mean of :func:`auc` over ``times``, each weighted by the incidence since the last.
+
+    Parameters
+    ----------
+    event
+        For each patient, 0 for censoring, 1 for the event and 2 for a competing event.
+    score
+        One number for each patient. Higher means higher risk.
+    time
+        Each patient's length of follow-up.
+    times
+        The horizons at which the AUC is taken.
+
+    Returns
+    -------
+    Estimate
+        The weighted mean, with its 95% interval.
+
+    References
+    ----------
+    Lambert and Chevret (2016), Statistical Methods in Medical Research 25:2088.
+
+    Examples
+    --------
+    >>> event, time = [1, 1, 0, 1, 0], [1, 2, 3, 4, 6]
+    >>> score = [0.9, 0.1, 0.7, 0.6, 0.4]
+    >>> round(integrated_auc(event, score, time=time, times=[1, 5]).value, 3)
+    0.796
+    """
     grid = np.unique(np.asarray(times, dtype=np.float64))
     sample = checked_sample(event, time, grid[-1])
     over_time = auc_over_time_of(sample, sample.scores(score)[None], grid)
@@ -78,7 +125,35 @@ def roc_curve(
     time: ArrayLike | None = None,
     horizon: float | None = None,
 ) -> RocCurve:
-    """The curve whose area is :func:`auc`, with the same arguments."""
+    """The curve whose area is :func:`auc`.
+
+    Parameters
+    ----------
+    event
+        For each patient, 1 for the event or poor class, otherwise 0. With ``time``, 2 is a
+        competing event.
+    score
+        One number for each patient. Higher means higher risk.
+    time
+        Each patient's length of follow-up. Leave it out for two classes.
+    horizon
+        The time by which an event makes a case. It is needed with ``time``.
+
+    Returns
+    -------
+    RocCurve
+        ``threshold``, ``false_positive_rate`` and ``sensitivity``, from the highest threshold down.
+
+    References
+    ----------
+    Hanley and McNeil (1982), Radiology 143:29.
+    Heagerty, Lumley and Pepe (2000), Biometrics 56:337.
+
+    Examples
+    --------
+    >>> roc_curve([1, 1, 0, 0], [0.9, 0.4, 0.6, 0.1]).sensitivity.tolist()
+    [0.0, 0.5, 0.5, 1.0, 1.0]
+    """
     sample = checked_sample(event, time, horizon, draws=0)
     return _roc(sample.scores(score), sample.cases[:, 0], sample.controls[:, 0])
 
@@ -166,10 +241,32 @@ def c_index(
 
     Parameters
     ----------
-    event, score, time
-        As for :func:`auc`. Higher scores mean higher risk.
+    event
+        For each patient, 1 for the event or poor class, otherwise 0. With ``time``, 2 is a
+        competing event.
+    score
+        One number for each patient. Higher means higher risk.
+    time
+        Each patient's length of follow-up. Leave it out for two classes.
     horizon
-        Count only events up to this time. By default, all follow-up.
+        Count only events up to this time. By default, all follow-up counts.
+
+    Returns
+    -------
+    Estimate
+        The concordance, with its 95% interval.
+
+    References
+    ----------
+    Harrell et al. (1982), JAMA 247:2543.
+    Wolbers et al. (2014), Biostatistics 15:526.
+
+    Examples
+    --------
+    >>> event, time = [1, 1, 0, 1, 0], [1, 2, 3, 4, 6]
+    >>> score = [0.9, 0.1, 0.7, 0.6, 0.4]
+    >>> round(c_index(event, score, time=time).value, 3)
+    0.625
     """
     if time is None:
         return auc(event, score, horizon=horizon)
@@ -186,6 +283,33 @@ def uno_c(
     """:func:`c_index` weighted so as not to depend on censoring: ``timewt = "n/G2"`` in R.
 
     With competing events it is Wolbers' concordance, which is weighted already.
+
+    Parameters
+    ----------
+    event
+        For each patient, 0 for censoring, 1 for the event and 2 for a competing event.
+    score
+        One number for each patient. Higher means higher risk.
+    time
+        Each patient's length of follow-up.
+    horizon
+        Count only events up to this time. By default, all follow-up counts.
+
+    Returns
+    -------
+    Estimate
+        The concordance, with its 95% interval.
+
+    References
+    ----------
+    Uno et al. (2011), Statistics in Medicine 30:1105.
+
+    Examples
+    --------
+    >>> event, time = [1, 1, 0, 1, 0], [1, 2, 3, 4, 6]
+    >>> score = [0.9, 0.1, 0.7, 0.6, 0.4]
+    >>> round(uno_c(event, score, time=time).value, 3)
+    0.676
     """
     sample = checked_sample(event, time, horizon, needs_horizon=False)
     pairs = Pairs(sample, sample.scores(score), sample.horizon)
@@ -199,16 +323,41 @@ def cpe(
 ) -> Estimate:
     """Gönen and Heller's concordance probability estimate; ties count one half.
 
-    The formula sees no outcomes, so the predictor is first rescaled by its Cox slope in these
-    patients, as ``survival::royston`` does with new data. Higher means higher risk: a predictor
-    that points the wrong way gets less than 0.5. ``refit=False`` takes the slope to be 1, which
-    is right only for the patients that the model was fitted to.
+    The formula sees no outcomes, so the predictor is first rescaled by its Cox slope over all these
+    patients' follow-up, as ``survival::royston`` does with new data. A predictor that points the
+    wrong way gets less than 0.5.
+
+    Parameters
+    ----------
+    event
+        For each patient, 1 for the event and 0 for censoring. No event may compete.
+    linear_predictor
+        Each patient's log hazard ratio under a Cox model.
+    time
+        Each patient's length of follow-up.
+    refit
+        False takes the slope to be 1, which is right only for the patients that the model was
+        fitted to.
+
+    Returns
+    -------
+    Estimate
+        The concordance probability, with its 95% interval.
+
+    References
+    ----------
+    Gönen and Heller (2005), Biometrika 92:965.
+
+    Examples
+    --------
+    >>> round(cpe([1, 1, 1, 0], [1, 0, 1, 0], time=[1, 2, 3, 4], refit=False).value, 3)
+    0.654
     """
     sample = checked_sample(event, time, None, needs_horizon=False)
     if sample.competing:
         raise InputError("The CPE is not defined with competing events. Use c_index.")
     predictor = sample.scores(linear_predictor, "linear_predictor")
-    slopes = slope_of(sample, predictor)
+    slopes = slope_of(sample, predictor, all_follow_up=True)
     if not refit:
         slopes += 1 - slopes[0]
     return share_interval(*value_and_standard_error(cpe_of(sample, predictor, slopes)))
@@ -231,8 +380,7 @@ class Pairs:
     def wolbers(self) -> Floats:
         uncensored = self._sample.uncensored_after[self._events]
         tally = self._tally(competing=True)
-        # pec divides by zero where follow-up ends at an event; such pairs are left out here.
-        tally += self._outlived / np.where(uncensored == 0, np.inf, uncensored)
+        tally += self._outlived / uncensored
         return self._share(tally, self._sample.uncensored_before[self._events])
 
     def _share(self, tally: Floats, followed: Floats | float) -> Floats:

@@ -12,7 +12,20 @@ Z_95 = float(ndtri(0.975))
 
 @dataclass(frozen=True)
 class Estimate:
-    """A value and its 95% interval. ``float(estimate)`` is the value."""
+    """A value and its 95% interval. ``float(estimate)`` is the value.
+
+    Parameters
+    ----------
+    value
+        The measure in these patients.
+    lower, upper
+        The limits of its 95% interval.
+
+    Examples
+    --------
+    >>> print(Estimate(0.75, 0.6, 0.9))
+    0.750 (0.600 to 0.900)
+    """
 
     value: float
     lower: float

@@ -32,12 +32,17 @@ class LifeTable:
     @cached_property
     def uncensored(self) -> Floats:
         """Reverse Kaplan-Meier curve in which events precede tied censorings, as in prodlim."""
-        return _product_limit(self.censored, self.at_risk - self.events - self.competing)
+        return _product_limit(self._lost, self.at_risk - self.events - self.competing)
 
     @cached_property
     def uncensored_by_survfit(self) -> Floats:
         """Reverse Kaplan-Meier curve as ``survfit(Surv(time, status == 0) ~ 1)`` gives it."""
-        return _product_limit(self.censored, self.at_risk)
+        return _product_limit(self._lost, self.at_risk)
+
+    @property
+    def _lost(self) -> Floats:
+        """The censored, but for those at the last time, who completed the follow-up."""
+        return np.vstack([self.censored[:-1], np.zeros_like(self.censored[-1:])])
 
     def at(self, curve: Floats, time: float | Floats, start: float) -> Floats:
         """A curve's value at any time; ``start`` is its value before the first."""

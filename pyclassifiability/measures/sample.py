@@ -13,7 +13,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pyclassifiability.arrays import Floats, Ints
-from pyclassifiability.cohort.outcomes import CENSORED, COMPETING, EVENT
+from pyclassifiability.cohort.outcomes import (
+    CENSORED,
+    COMPETING,
+    EVENT,
+    followed_beyond,
+    tied_times,
+)
 from pyclassifiability.errors import InputError
 from pyclassifiability.measures.intervals import ratio
 from pyclassifiability.measures.life_table import LifeTable, just_before
@@ -98,7 +104,7 @@ class Sample:
 
     def controls_at(self, time: float) -> Floats:
         """The same for patients followed beyond that time, or with a competing event by then."""
-        followed = self.time > time
+        followed = followed_beyond(self.time, self.status, time)
         controls = self._ended * ((self.status == COMPETING) & ~followed)[:, None]
         uncensored = self.table.at(self.table.uncensored, time, start=1)
         controls[followed] = self.weights[followed] * ratio(1 / self.total, uncensored)
@@ -156,7 +162,7 @@ def checked_sample(
     status = codes.astype(np.int64)
     if not np.any(status == EVENT):
         raise InputError("No patient has the event (code 1), so there is nothing to predict.")
-    times = None if time is None else _numbers(time, "time")
+    times = None if time is None else tied_times(_numbers(time, "time"))
     if times is None:
         if horizon is not None:
             raise InputError("A horizon needs each patient's time. Give time, or no horizon.")
@@ -173,15 +179,17 @@ def checked_sample(
 
 
 def check_horizon(time: Floats, status: Ints, horizon: float | None) -> None:
-    """Refuse a horizon with no event before it or no patient followed beyond it."""
+    """Refuse a horizon with no event before it or no patient who reaches it without one."""
     if not np.any(status == EVENT):
         raise InputError("No patient has the event, so there is nothing to predict.")
     first, last = time[status == EVENT].min(), time.max()
-    remedy = f"Give a horizon from {first:g} to below {last:g}, in the unit of the times."
+    to = "to" if followed_beyond(time, status, last).any() else "to below"
+    remedy = f"Give a horizon from {first:g} {to} {last:g}, in the unit of the times."
     if horizon is None or np.isnan(horizon):
         raise InputError(f"Risk over time is judged at a horizon. {remedy}")
-    if horizon >= last:
-        raise InputError(f"The horizon {horizon:g} is at or beyond the end of follow-up. {remedy}")
+    if not followed_beyond(time, status, horizon).any():
+        where = "beyond the end of follow-up" if horizon > last else "the last patient's event"
+        raise InputError(f"The horizon {horizon:g} is {where}. {remedy}")
     if horizon < first:
         raise InputError(f"No event happens by the horizon {horizon:g}. {remedy}")
 

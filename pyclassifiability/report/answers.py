@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from pyclassifiability.analyses.added_value.result import RiskValidation
+from pyclassifiability.analyses.added_value.verdict import with_miscalibration
 from pyclassifiability.analyses.compare.result import Comparison
 from pyclassifiability.analyses.compare.verdict import RoutingVerdict
 from pyclassifiability.analyses.saved.validation import Validation
@@ -53,7 +54,11 @@ def of_comparison(result: Comparison) -> Answer:
 
 def of_risk_models(result: RiskValidation) -> Answer:
     marker = "the gene score" if result.model.marker is None else "the marker"
-    return Answer(_RISK_HEADLINES[result.verdict.answer].format(marker), result.verdict.text)
+    verdict = result.verdict
+    finding = _RISK_HEADLINES[verdict.answer].format(marker)
+    return Answer(
+        with_miscalibration(finding, verdict.answer, verdict.miscalibration), verdict.text
+    )
 
 
 def of_validation(result: Validation) -> Answer:

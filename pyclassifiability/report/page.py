@@ -10,7 +10,6 @@ import pandas as pd
 from markupsafe import Markup
 
 from pyclassifiability.analyses.added_value.model_tables import RATIO_NAMES
-from pyclassifiability.analyses.added_value.verdict import WORTHWHILE_EXPLAINED_VARIATION
 from pyclassifiability.analyses.result import Result
 from pyclassifiability.cohort.wording import counted
 from pyclassifiability.report import cells, labels
@@ -72,7 +71,6 @@ def _environment() -> jinja2.Environment:
         "limits": cells.limits,
         "labels": labels,
         "RATIO_NAMES": RATIO_NAMES,
-        "WORTHWHILE": WORTHWHILE_EXPLAINED_VARIATION,
         "MOST_GROUPS": MOST_GROUPS,
     }
     return environment

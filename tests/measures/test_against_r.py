@@ -59,11 +59,14 @@ def survival():
       put("cox", c(coef(cox), sqrt(cox$var)))
       put("glm", coef(glm(died ~ qlogis(risk), binomial, d))[2])
       put("crr", crr(d$time, d$status, d$cloglog, gtol = 1e-12)$coef)
+      early <- d$status * (d$time <= horizon)
+      put("cox_early", coef(coxph(Surv(pmin(time, horizon), early == 1) ~ cloglog, d)))
+      put("crr_early", crr(pmin(d$time, horizon), early, d$cloglog, gtol = 1e-12)$coef)
       put("km", 1 - survfit(y ~ 1)$surv)
       put("at_risk", survfit(y ~ 1)$n.risk)
       put("cuminc", timepoints(cuminc(d$time, d$status), sort(unique(d$time)))$est[1, ])
     """
-    return for_each_seed(script, ["survival", "cmprsk"])
+    return for_each_seed(f"horizon <- {HORIZON}{script}", ["survival", "cmprsk"])
 
 
 @pytest.fixture(scope="module")
@@ -110,6 +113,9 @@ def test_calibration_slopes(survival):
         assert standard_error(cox) == pytest.approx(r["cox"][1], rel=0.15)
         assert measures.calibration_slope(d.died, d.risk).value == close(r["glm"][0])
         assert measures.calibration_slope(d.status, d.risk, time=d.time).value == close(r["crr"][0])
+        for event, name in (d.died, "cox_early"), (d.status, "crr_early"):
+            early = measures.calibration_slope(event, d.risk, time=d.time, horizon=HORIZON)
+            assert early.value == close(r[name][0])
 
 
 def test_observed_risk(survival):

@@ -16,7 +16,7 @@ class Validated:
 
     apparent: Floats
     value: Floats
-    error: Floats
+    standard_error: Floats
     repeats: Floats
 
 
@@ -32,7 +32,9 @@ def of_one_model(scores: Scores, apparent: Scores | None = None) -> Estimates:
         estimates[key] = Validated(
             apparent=missing if apparent is None else apparent[key][..., 0],
             value=value,
-            error=replicates[..., 1:].std(axis=-1, ddof=1) if replicates.shape[-1] > 1 else missing,
+            standard_error=replicates[..., 1:].std(axis=-1, ddof=1)
+            if replicates.shape[-1] > 1
+            else missing,
             repeats=1.0 - np.isnan(value),
         )
     return estimates
@@ -72,12 +74,11 @@ class OverRepeats:
             value = average.value()
             if key[1] == "gain" and (key[0], "combined") in estimates:
                 value = estimates[key[0], "combined"].value - estimates[key[0], "clinical"].value
-            error = np.full_like(value, np.nan)
+            standard_error = np.full_like(value, np.nan)
             if key in self._replicates:
-                error = self._replicates[key].standard_error(*shares) * _widening(
-                    *key, bootstrap=bootstrap
-                )
-            estimates[key] = Validated(self._apparent[key], value, error, average.count)
+                widening = _widening(*key, bootstrap=bootstrap)
+                standard_error = self._replicates[key].standard_error(*shares) * widening
+            estimates[key] = Validated(self._apparent[key], value, standard_error, average.count)
         return estimates
 
 

@@ -6,11 +6,7 @@ from typing import ClassVar
 
 import pandas as pd
 
-from pyclassifiability.analyses.added_value.verdict import (
-    WORTHWHILE_EXPLAINED_VARIATION,
-    Verdict,
-    validated,
-)
+from pyclassifiability.analyses.added_value.verdict import Verdict, validated
 from pyclassifiability.analyses.result import FileWriter, Result
 from pyclassifiability.analyses.saved.model import SavedModel
 from pyclassifiability.models.risk.model import RISK_MODELS, RiskModel
@@ -82,8 +78,8 @@ class RiskValidation(Result):
         horizon = self.model.horizon
         at = "" if horizon is None else f"; risks at {horizon:g}"
         heading = f"Validated on {len(self.cohort)} patients by {self.scheme}{at}:"
-        paragraphs = [self.verdict.text, heading, *self._guide(), *self.notes]
-        verdict, heading, *rest = (textwrap.fill(text, _WIDTH) for text in paragraphs)
+        paragraphs = [self.verdict.text, heading, self.verdict.explained_variation, *self.notes]
+        verdict, heading, *rest = (textwrap.fill(text, _WIDTH) for text in paragraphs if text)
         return "\n\n".join([verdict, f"{heading}\n{self._headline_table()}", *rest])
 
     def _headline_table(self) -> str:
@@ -96,16 +92,6 @@ class RiskValidation(Result):
             str(validated(self.measures, name, "gain")) for name in shown
         ]
         return table.to_string(float_format="{:.3f}".format, na_rep="")
-
-    def _guide(self) -> list[str]:
-        if self.model.outcome == "competing risks":
-            return []
-        gain = validated(self.measures, "explained_variation", "gain").value
-        side = "meets" if gain >= WORTHWHILE_EXPLAINED_VARIATION else "is below"
-        return [
-            f"The gain in explained variation, {gain:.1%}, {side} the "
-            f"{WORTHWHILE_EXPLAINED_VARIATION:.0%} proposed as worthwhile for one patient."
-        ]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from pyclassifiability.analyses.added_value.model_tables import wald
 from pyclassifiability.arrays import Bools, Floats, Ints
-from pyclassifiability.cohort.outcomes import EVENT, Outcome, OutcomeKind
+from pyclassifiability.cohort.outcomes import EVENT, Outcome, OutcomeKind, followed_beyond
 from pyclassifiability.measures.intervals import share_interval, value_and_standard_error
 from pyclassifiability.measures.life_table import LifeTable
 from pyclassifiability.measures.sample import bootstrap_weights
@@ -63,13 +63,14 @@ def _effect(high: Bools, outcome: Outcome) -> dict[str, float]:
 
 def _observed(outcome: Outcome, horizon: float | None) -> dict[str, Any]:
     event = outcome.status == EVENT
-    risk, error = float(event.mean()), 0.0
+    risk, standard_error = float(event.mean()), 0.0
     if outcome.time is not None and horizon is not None:
         table = LifeTable(outcome.time, outcome.status, bootstrap_weights(len(outcome)))
-        risk, error = value_and_standard_error(table.at(table.incidence, horizon, start=0))
-        if horizon > table.times[-1] and table.event_free[-1, 0] > 1e-12:
+        risk, standard_error = value_and_standard_error(table.at(table.incidence, horizon, start=0))
+        reached = followed_beyond(outcome.time, outcome.status, horizon)
+        if not reached.any() and table.event_free[-1, 0] > 1e-12:
             risk = np.nan  # Nobody here was followed that long.
-    estimate = share_interval(risk, error, len(outcome))
+    estimate = share_interval(risk, standard_error, len(outcome))
     counts = {"patients": len(outcome), "events": int(event.sum())}
     return counts | {"risk": risk, "risk_lower": estimate.lower, "risk_upper": estimate.upper}
 

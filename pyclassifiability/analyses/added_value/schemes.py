@@ -6,6 +6,7 @@ import numpy as np
 
 from pyclassifiability.analyses.added_value.options import Options
 from pyclassifiability.arrays import Ints
+from pyclassifiability.cohort.outcomes import followed_beyond
 from pyclassifiability.models.inner_resampling import deal
 from pyclassifiability.models.risk.fitting import RiskStudy
 
@@ -55,4 +56,6 @@ def resamples(study: RiskStudy, options: Options, repeat: int) -> list[Resample]
 
 def _strata(study: RiskStudy) -> Ints:
     status, time = study.outcome.status, study.outcome.time
-    return status if time is None or study.horizon is None else 2 * status + (time > study.horizon)
+    if time is None or study.horizon is None:
+        return status
+    return 2 * status + followed_beyond(time, status, study.horizon)

@@ -123,6 +123,8 @@ def _in_one_pass(sample: Sample, predictions: _ByModel, settings: RiskModel, gri
         if name != "baseline":
             curve = calibration.calibration_of(sample, own.risk, grid.calibration_groups)
             measures |= {"calibration_slope": slope_of(sample, own.linked), "observed": curve[1]}
+            if settings.outcome == "time to event":
+                measures["cpe_slope"] = slope_of(sample, own.linked, all_follow_up=True)
         if settings.outcome == "two classes":
             measures["c_index"] = measures["auc"]
             measures["inaccuracy"] = accuracy.absolute_error_of(sample, own.risk)
@@ -165,7 +167,7 @@ def _over_pairs(
         if settings.outcome == "competing risks":
             measures = {"c_index": Pairs(sample, own.predictor, sample.horizon).wolbers()}
         else:
-            measures = _over_follow_up(sample, own, known.get(("calibration_slope", name)))
+            measures = _over_follow_up(sample, own, known.pop(("cpe_slope", name), None))
         scores |= {(measure, name): values for measure, values in measures.items()}
     return scores
 

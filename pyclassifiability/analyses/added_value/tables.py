@@ -81,13 +81,13 @@ def _measures(estimates: Estimates, everyone: Sample) -> pd.DataFrame:
         for model in (*RISK_MODELS, "gain"):
             if (found := estimates.get((measure, model))) is None:
                 continue
-            value, error = float(found.value), float(found.error)
+            value, standard_error = float(found.value), float(found.standard_error)
             if model == "gain" or measure in _NOT_SHARES:
-                estimate = normal_interval(value, error)
+                estimate = normal_interval(value, standard_error)
             elif measure == "observed_expected":
-                estimate = ratio_interval(value, error)
+                estimate = ratio_interval(value, standard_error)
             else:
-                estimate = share_interval(value, error, counts.get(measure, np.inf))
+                estimate = share_interval(value, standard_error, counts.get(measure, np.inf))
             row = _columns(float(found.apparent), estimate)
             rows.append({"measure": measure, "model": model, **row, "repeats": int(found.repeats)})
     return pd.DataFrame(rows)
@@ -126,7 +126,7 @@ def _auc_over_time(estimates: Estimates, grid: Grid) -> pd.DataFrame:
     rows = []
     for model, found in _by_model(estimates, "auc_over_time").items():
         for k, time in enumerate(grid.times):
-            at = found.value[k], found.error[k]
+            at = found.value[k], found.standard_error[k]
             estimate = normal_interval(*at) if model == "gain" else share_interval(*at)
             rows.append({"model": model, "time": time, **_columns(found.apparent[k], estimate)})
     return pd.DataFrame(rows)
@@ -137,7 +137,7 @@ def _calibration(estimates: Estimates, group_size: float) -> pd.DataFrame:
     for model, observed in _by_model(estimates, "observed").items():
         predicted = estimates["predicted", model]
         for k in np.flatnonzero(~np.isnan(predicted.value) | ~np.isnan(predicted.apparent)):
-            estimate = share_interval(observed.value[k], observed.error[k], group_size)
+            estimate = share_interval(observed.value[k], observed.standard_error[k], group_size)
             rows.append(
                 {
                     "model": model,

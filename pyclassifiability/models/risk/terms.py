@@ -13,7 +13,7 @@ from pyclassifiability.models.coding import Coding, Column
 Form = Literal["factor", "linear", "log", "log1p", "spline"]
 # What a variable must exceed for its logarithm to exist.
 FLOORS: dict[Form, float] = {"log": 0, "log1p": -1}
-_KNOT_QUANTILES = (0, 1 / 3, 2 / 3, 1)
+_TERTILES = (1 / 3, 2 / 3)
 
 
 class Term(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -48,13 +48,13 @@ class Term(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 def learn_terms(inputs: Floats, forms: Sequence[Form]) -> tuple[Term, ...]:
-    """The terms of a training set. A spline has the knots of R's ``ns(x, df = 3)``."""
+    """The terms of a training set."""
     terms = []
     for column in Coding.learn(inputs, [form == "factor" for form in forms]).columns:
         form, values = forms[column.index], inputs[:, column.index]
-        knots = np.unique(np.quantile(values, _KNOT_QUANTILES)).tolist() if form == "spline" else []
+        knots = _knots(values) if form == "spline" else ()
         limits = float(values.min()), float(values.max())
-        terms.append(Term(column, form, limits, not np.any(values % 1), tuple(knots)))
+        terms.append(Term(column, form, limits, not np.any(values % 1), knots))
     return tuple(terms)
 
 
@@ -75,9 +75,31 @@ def check_logarithms(inputs: Floats, forms: Sequence[Form], names: Sequence[str]
             )
 
 
+def _knots(values: Floats) -> tuple[float, ...]:
+    """The limits and, between them, the two knots of ``ns(x, df = 3)`` in R 4.3 or later."""
+    low, high = float(values.min()), float(values.max())
+    between = values[(low < values) & (values < high)]
+    if not between.size:
+        return low, high
+    first, second = np.quantile(values, _TERTILES).tolist()
+    if second == low or first == high:
+        # With both tertiles on one limit, ns has no answer.
+        first, second = np.quantile(between, _TERTILES).tolist()
+    # A knot on a limit moves an eighth of the way to the other knot.
+    if first == low:
+        first += (second - low) / 8
+    if second == high:
+        second -= (high - first) / 8
+    return low, first, second, high
+
+
 def _natural_spline(values: Floats, knots: Floats) -> Floats:
     """The value itself, then for each inner knot a cubic that is linear beyond the outer ones."""
     span = knots[-1] - knots[0]
     cubes = np.maximum(values[:, None] - knots, 0) ** 3
     divided = (cubes[:, :-1] - cubes[:, -1:]) / (knots[-1] - knots[:-1])
-    return np.column_stack([values, (divided[:, :-1] - divided[:, -1:]) / span])
+    curves = divided[:, :-1] - divided[:, -1:]
+    if len(knots) == 4 and knots[1] == knots[2]:
+        # The limit as two knots meet, at which the second derivative may jump.
+        curves[:, 1] = 3 * np.maximum(values - knots[1], 0) ** 2 - divided[:, 1]
+    return np.column_stack([values, curves / span])
