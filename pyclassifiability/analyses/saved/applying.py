@@ -1,6 +1,7 @@
 """Applying a frozen model to new patients' tables."""
 
 import warnings
+from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
@@ -10,11 +11,12 @@ import pandas as pd
 from pyclassifiability.analyses.saved.own_file import check_replaceable, write_atomically
 from pyclassifiability.analyses.saved.panel import Panel
 from pyclassifiability.analyses.saved.parts import FittedModel, variables_used
+from pyclassifiability.analyses.saved.units import Range
 from pyclassifiability.arrays import Bools, Floats
 from pyclassifiability.cohort.assays import Assays
 from pyclassifiability.cohort.encoding import encode_with_gaps, refuse_gaps
 from pyclassifiability.cohort.matching import join
-from pyclassifiability.cohort.options import CohortOptions, Scale
+from pyclassifiability.cohort.options import CohortOptions
 from pyclassifiability.cohort.read import Data, read_inputs
 from pyclassifiability.cohort.spreadsheet import write_csv
 from pyclassifiability.cohort.table import Table
@@ -29,8 +31,8 @@ UNSEEN_LEVEL = (
     "Some patients have a level that no training patient on their route had. "
     "It was read as the most frequent level there."
 )
-_CLASS_COLUMNS = ("sample", "prediction", "probability", "route", "needs_expression")
-_RISK_COLUMNS = ("sample", "risk", "horizon", "needs_expression")
+_CLASS_COLUMNS = ("sample", "prediction", "probability", "route", "needs_expression", "outside_training")
+_RISK_COLUMNS = ("sample", "risk", "horizon", "needs_expression", "outside_training")
 
 
 class Frozen(msgspec.Struct, frozen=True, eq=False):
@@ -72,17 +74,34 @@ class Frozen(msgspec.Struct, frozen=True, eq=False):
         return [None] * len(codes)
 
     def expression(
-        self, assays: Assays | None, samples: pd.Index, wanted: Bools, scale: Scale | None
+        self, assays: Assays | None, samples: pd.Index, wanted: Bools, options: CohortOptions
     ) -> tuple[Floats, list[str]]:
         """Patients by the model's genes, NaN for those who are not wanted; and notes."""
         values, notes = np.full((len(samples), len(self.genes)), np.nan), list[str]()
         if self.panel is not None and assays is not None and wanted.any():
-            values[wanted], notes = self.panel.line_up(assays, samples[wanted].tolist(), scale)
+            values[wanted], notes = self.panel.line_up(assays, samples[wanted].tolist(), options)
         return values, notes
+
+
+def outside_training(
+    frozen: Frozen, ranges: Mapping[str, Range], codes: Floats, source: str
+) -> pd.DataFrame:
+    """Mark, in patients by numeric variables, values beyond the range that training had.
+
+    A variable in another unit or with other codes is refused.
+    """
+    outside = {}
+    for variable in frozen.variables_used:
+        if (known := ranges.get(variable.name)) is not None:
+            values = codes[:, frozen.variables.index(variable)]
+            known.check(values, variable.name, source)
+            outside[variable.name] = known.outside(values)
+    return pd.DataFrame(outside, index=range(len(codes)), dtype=bool)
 
 
 def predict(
     frozen: Frozen,
+    ranges: Mapping[str, Range],
     clinical: Data,
     expression: Data | None,
     horizon: float | None,
@@ -97,9 +116,10 @@ def predict(
         )
     table, assays = _read(frozen, clinical, expression, options)
     samples, codes = table.frame.index, _checked_codes(frozen, table)
+    outside = outside_training(frozen, ranges, codes, table.source)
     needs_genes = frozen.needs_genes(codes)
     lacking = needs_genes & ~samples.isin(list(assays.positions if assays else ()))
-    values, notes = frozen.expression(assays, samples, needs_genes & ~lacking, options.scale)
+    values, notes = frozen.expression(assays, samples, needs_genes & ~lacking, options)
     patients = Patients(codes, values).take(~lacking)
     answers = np.full((2, len(samples)), np.nan)
     if isinstance(model, RiskModel):
@@ -112,6 +132,7 @@ def predict(
         columns = [samples, classes, answers[1], frozen.routes(codes), lacking]
         if prediction.unseen_level:
             notes.append(UNSEEN_LEVEL)
+    columns.append([", ".join(outside.columns[row]) for row in outside.to_numpy()])
     for note in (*table.notes, *notes):
         warnings.warn(note, DataWarning, stacklevel=3)
     names = _RISK_COLUMNS if isinstance(model, RiskModel) else _CLASS_COLUMNS

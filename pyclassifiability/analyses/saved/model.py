@@ -12,9 +12,10 @@ import pandas as pd
 from pyclassifiability import __version__
 from pyclassifiability.analyses.saved import parts
 from pyclassifiability.analyses.saved.applying import Frozen, predict
-from pyclassifiability.analyses.saved.model_file import read_model, write_model
+from pyclassifiability.analyses.saved.model_file import _checksum, read_model, write_model
 from pyclassifiability.analyses.saved.overlap import Fingerprints, Identities
 from pyclassifiability.analyses.saved.panel import Panel
+from pyclassifiability.analyses.saved.units import Range, TimeScale, time_scale
 from pyclassifiability.cohort.cohort import Cohort
 from pyclassifiability.cohort.options import CLASS_OPTIONS, TIME_OPTIONS, CohortOptions
 from pyclassifiability.cohort.read import Data
@@ -27,8 +28,16 @@ from pyclassifiability.models.risk.model import RiskModel
 _KEPT_OPTIONS = (*CLASS_OPTIONS, *TIME_OPTIONS, "marker")
 
 
-class Training(msgspec.Struct, frozen=True):
-    """What a model was fitted to, and how. ``rule`` is a multi-step model's routing in words."""
+class Training(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What a model was fitted to, and how.
+
+    Attributes
+    ----------
+    rule
+        A multi-step model's routing in words.
+    ranges, time_scale
+        How each numeric variable and the follow-up lay. Files of format 1 lack them.
+    """
 
     patients: int
     outcome: str
@@ -36,6 +45,8 @@ class Training(msgspec.Struct, frozen=True):
     model_options: dict[str, Any]
     rule: str | None
     versions: dict[str, str]
+    ranges: dict[str, Range] = {}
+    time_scale: TimeScale | None = None
 
 
 class SavedModel(Frozen, frozen=True, eq=False):
@@ -53,6 +64,32 @@ class SavedModel(Frozen, frozen=True, eq=False):
 
     training: Training
     fingerprints: Fingerprints
+
+    @property
+    def checksum(self) -> str:
+        """The SHA-256 that identifies the model, as `save` writes it in the file."""
+        return _checksum(msgspec.to_builtins(self, enc_hook=lambda array: array.tolist()))
+
+    @property
+    def ranges(self) -> dict[str, Range]:
+        """The training range of each numeric variable, as far as the file tells."""
+        if self.training.ranges or not isinstance(self.model, RiskModel):
+            return self.training.ranges
+        return {
+            self.model.names[term.column.index]: Range(*term.limits, term.whole)
+            for term in self.model.regressions["combined"].terms
+            if term.form != "factor" and term.column.index < len(self.variables)
+        }
+
+    @property
+    def time_scale(self) -> TimeScale | None:
+        """The scale of the follow-up in training, as far as the file tells."""
+        model = self.model
+        if self.training.time_scale or not isinstance(model, RiskModel) or not model.follow_up:
+            return self.training.time_scale
+        baseline = model.regressions["baseline"]
+        middle = float(np.median(baseline.times)) or model.follow_up
+        return TimeScale(model.follow_up, middle / float(baseline.hazard_at(middle)))
 
     def predict(
         self,
@@ -79,8 +116,10 @@ class SavedModel(Frozen, frozen=True, eq=False):
             ``sample``, ``prediction`` (1 is poor), ``probability`` of poor, ``route`` and
             ``needs_expression``; or for a risk model ``sample``, ``risk``, ``horizon`` and
             ``needs_expression``. Where expression is needed but lacking, the answer is empty.
+            Last, ``outside_training`` names the patient's variables that lie beyond their range
+            in training.
         """
-        return predict(self, clinical, expression, horizon, CohortOptions.of(**options))
+        return predict(self, self.ranges, clinical, expression, horizon, CohortOptions.of(**options))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON. No file but an earlier model file is replaced."""
@@ -116,9 +155,9 @@ def freeze(
     parts.check_savable(model)
     genes, panel, deviations = parts.genes_used(model), None, {}
     if cohort.expression is not None and len(genes):
-        values, scale = cohort.expression[:, genes], cohort.options.scale or "log"
-        panel = Panel.learn([cohort.genes[j] for j in genes], values, scale, len(cohort.genes))
-        deviations = dict(zip(cohort.samples, values - panel.medians, strict=True))
+        panel = Panel.learn(cohort.genes, cohort.expression, genes, cohort.options)
+        differences = cohort.expression[:, genes] - panel.medians
+        deviations = dict(zip(cohort.samples, differences, strict=True))
     variables, codes, rule = cohort.variables, cohort.codes, None
     if isinstance(model, RiskModel):
         variables = model.inputs
@@ -134,8 +173,10 @@ def freeze(
         dict(options or {}),
         rule,
         {"pyclassifiability": __version__, **(versions or {})},
+        {v.name: Range.of(x) for v, x in zip(variables, codes.T, strict=True) if v.levels is None},
+        time_scale(cohort._table, cohort.options),
     )
-    patients = Identities(cohort.samples, cohort.patients, codes[:, frozen.identifying], deviations)
+    patients = Identities.of(cohort, codes[:, frozen.identifying], deviations)
     return SavedModel(name, variables, frozen.model, panel, training, Fingerprints.of(patients))
 
 

@@ -9,8 +9,10 @@ from typing import Self
 import msgspec
 import numpy as np
 
-from pyclassifiability.arrays import Floats
+from pyclassifiability.arrays import Bools, Floats
+from pyclassifiability.cohort.cohort import Cohort
 from pyclassifiability.cohort.ids import id_key
+from pyclassifiability.cohort.outcomes import Outcome
 from pyclassifiability.cohort.wording import counted, listed
 from pyclassifiability.errors import InputError
 
@@ -21,6 +23,7 @@ _BEYOND_CHANCE = 1e-3
 _PAIRINGS = 100_000
 _FEWEST_GENES = 5
 _BAND_GENES, _BANDS, _EXTREMES = 100, 3, 8
+_FEWEST_VALUES, _NEIGHBOURS = 5, 20
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,17 @@ class Identities:
     samples: Sequence[str]
     patients: Sequence[str]
     codes: Floats
+    outcome: Outcome
     deviations: dict[str, Floats]
+
+    @classmethod
+    def of(cls, cohort: Cohort, codes: Floats, deviations: dict[str, Floats]) -> Self:
+        return cls(cohort.samples, cohort.patients, codes, cohort.outcome, deviations)
+
+    def tables(self) -> list[Floats]:
+        """The variables with the outcome, and without it, since it may be stated anew."""
+        times = [] if self.outcome.time is None else [self.outcome.time]
+        return [np.column_stack([self.codes, self.outcome.status, *times]), self.codes]
 
     def names(self, row: int) -> set[str]:
         """The patient's ids, other than plain numbers, which any two cohorts may share."""
@@ -44,13 +57,67 @@ class Identities:
     def numbered_rows(self) -> list[tuple[str, str, str]]:
         """For each sample whose id is a plain number: the id, that number, and its values."""
         return [
-            (sample, id_key(sample).lstrip("0"), ",".join(f"{x + 0:.5g}" for x in codes))
+            (sample, id_key(sample).lstrip("0"), _as_text(codes))
             for sample, codes in zip(self.samples, self.codes.tolist(), strict=True)
             if id_key(sample).isdigit()
         ]
 
 
-class Fingerprints(msgspec.Struct, frozen=True):
+class RowHashes(msgspec.Struct, frozen=True):
+    """Hashes by which many rows of a table are recognised together, under any ids.
+
+    There are no more ``buckets`` than combinations of the columns' values. So trying every
+    combination turns up about as many false rows as true ones.
+
+    Attributes
+    ----------
+    rows
+        The buckets that the table's rows fall in.
+    whole
+        A hash of all the rows in sorted order, if they are varied enough to be the table's own.
+    """
+
+    buckets: int
+    rows: tuple[int, ...]
+    whole: int | None
+
+    @classmethod
+    def of(cls, table: Floats, salt: str) -> Self:
+        combinations = math.prod(len(np.unique(column)) for column in table.T)
+        buckets = min(combinations, len(table) * _GUESSES_PER_ACCIDENT)
+        texts = sorted(map(_as_text, table.tolist()))
+        whole = _hash(salt, str(texts)) if len(set(texts)) > _FEWEST_VALUES else None
+        return cls(buckets, tuple(sorted({_hash(salt, text) % buckets for text in texts})), whole)
+
+    def recognised(self, table: Floats, salt: str) -> Bools:
+        """Tell which rows match, if more do than chance explains; otherwise mark none."""
+        if self.of(table, salt).whole == self.whole is not None:
+            return np.ones(len(table), dtype=bool)
+        nobody, known = np.zeros(len(table), dtype=bool), set(self.rows)
+        variety = [len(np.unique(column)) for column in table.T]
+        if len(variety) < 2 or max(variety) < min(2 * _FEWEST_VALUES, max(len(table), 2)):
+            return nobody
+
+        def matching(rows: Floats) -> Bools:
+            hashes = (_hash(salt, _as_text(row)) % self.buckets for row in rows.tolist())
+            return np.array([each in known for each in hashes])
+
+        # Chance is how often rows match when given a neighbour's value in the most varied column.
+        # Unlike a shuffle, that keeps the ties between columns, such as age and menopause.
+        finest, rows = int(np.argmax(variety)), np.unique(table, axis=0)
+        rows = rows[np.lexsort((np.random.default_rng(0).random(len(rows)), rows[:, finest]))]
+        offsets = np.unique(np.linspace(1, max(len(rows) // 5, 1), _NEIGHBOURS).astype(int))
+        by_chance, altered = 0, rows.copy()
+        for offset in offsets:
+            altered[:, finest] = np.roll(rows[:, finest], offset * (-1) ** offset)
+            by_chance += int(matching(altered).sum())
+        chance = (by_chance + 1) / (len(offsets) * len(rows) + 2)
+        generous = 2 * chance / (1 + chance)  # Twice the odds, as the estimate is rough.
+        beyond = _binomial_tail(int(matching(rows).sum()), len(rows), generous) < _BEYOND_CHANCE
+        return matching(table) if beyond else nobody
+
+
+class Fingerprints(msgspec.Struct, frozen=True, omit_defaults=True):
     """Salted hashes of the training patients, sorted so that none can be linked to another.
 
     Attributes
@@ -59,6 +126,8 @@ class Fingerprints(msgspec.Struct, frozen=True):
         Of each id that is not a plain number, and of each expression profile.
     numbers, rows
         Of each id that is a plain number, alone and together with the patient's variables.
+    tables
+        Of the rows of each of `Identities.tables`, without ids.
     """
 
     salt: str
@@ -66,6 +135,7 @@ class Fingerprints(msgspec.Struct, frozen=True):
     profiles: tuple[int, ...] = ()
     numbers: tuple[int, ...] = ()
     rows: tuple[int, ...] = ()
+    tables: tuple[RowHashes, ...] = ()
 
     @classmethod
     def of(cls, training: Identities) -> Self:
@@ -77,7 +147,14 @@ class Fingerprints(msgspec.Struct, frozen=True):
         numbered = training.numbered_rows()
         numbers = {empty._hash(number) for _, number, _ in numbered}
         rows = {empty._row_hash(number, values, len(numbers)) for _, number, values in numbered}
-        return cls(empty.salt, *(tuple(sorted(each)) for each in (ids, marks, numbers, rows)))
+        return cls(
+            empty.salt,
+            ids=tuple(sorted(ids)),
+            profiles=tuple(sorted(marks)),
+            numbers=tuple(sorted(numbers)),
+            rows=tuple(sorted(rows)),
+            tables=tuple(RowHashes.of(table, empty.salt) for table in training.tables()),
+        )
 
     def refuse_overlap(self, new: Identities) -> list[str]:
         """Raise if any of these patients were in training; otherwise return notes."""
@@ -95,7 +172,14 @@ class Fingerprints(msgspec.Struct, frozen=True):
                 if profiles & set(map(self._hash, _marks(row)))
             ],
         )
-        return self._check_numbered(new.numbered_rows())
+        notes = self._check_numbered(new.numbered_rows())
+        for hashes, table in zip(self.tables, new.tables(), strict=False):
+            _refuse(
+                "have the values of a training patient under another id, more often than chance "
+                "explains",
+                np.array(new.samples)[hashes.recognised(table, self.salt)].tolist(),
+            )
+        return notes
 
     def _check_numbered(self, numbered: list[tuple[str, str, str]]) -> list[str]:
         numbers, rows = set(self.numbers), set(self.rows)
@@ -127,11 +211,19 @@ class Fingerprints(msgspec.Struct, frozen=True):
         ]
 
     def _hash(self, text: str) -> int:
-        # 48 bits, which any reader of JSON holds exactly.
-        return int.from_bytes(hashlib.sha256(f"{self.salt}{text}".encode()).digest()[:6])
+        return _hash(self.salt, text)
 
     def _row_hash(self, number: str, values: str, patients: int) -> int:
         return self._hash(f"{number}:{values}") % (patients * _GUESSES_PER_ACCIDENT)
+
+
+def _hash(salt: str, text: str) -> int:
+    # 48 bits, which any reader of JSON holds exactly.
+    return int.from_bytes(hashlib.sha256(f"{salt}{text}".encode()).digest()[:6])
+
+
+def _as_text(values: list[float]) -> str:
+    return ",".join(f"{x + 0:.5g}" for x in values)
 
 
 def _marks(deviations: Floats) -> Iterator[str]:
@@ -146,16 +238,9 @@ def _marks(deviations: Floats) -> Iterator[str]:
 
 def _binomial_tail(least: int, trials: int, chance: float) -> float:
     """The probability of at least so many successes."""
-    if chance >= 1:
-        return 1.0
-    ways = math.lgamma(trials + 1)
-    return sum(
-        math.exp(
-            (ways - math.lgamma(k + 1) - math.lgamma(trials - k + 1))
-            + (k * math.log(chance) + (trials - k) * math.log1p(-chance))
-        )
-        for k in range(least, trials + 1)
-    )
+    from scipy.special import bdtrc
+
+    return float(bdtrc(least - 1, trials, min(chance, 1)))
 
 
 def _refuse(reason: str, samples: list[str], advice: str = "") -> None:

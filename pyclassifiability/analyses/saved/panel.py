@@ -1,16 +1,17 @@
 """The genes that a saved model reads, and lining up new patients' expression with them."""
 
+import math
 from collections.abc import Sequence
 from typing import Self
 
 import msgspec
 import numpy as np
 
-from pyclassifiability.arrays import Floats
+from pyclassifiability.arrays import Floats, Ints
 from pyclassifiability.cohort.assays import Assays
 from pyclassifiability.cohort.expression import log_counts, log_intensities
 from pyclassifiability.cohort.ids import match_ids
-from pyclassifiability.cohort.options import Scale
+from pyclassifiability.cohort.options import CohortOptions, Scale
 from pyclassifiability.cohort.wording import counted, listed
 from pyclassifiability.errors import InputError
 
@@ -19,9 +20,55 @@ _MOST_MISSING = 0.5
 _MANY_GENES = 20
 _MANY_PATIENTS = 10
 _SPREAD_FACTOR = 2.5  # Logs to base 2 and to base 10 differ by 3.3.
+_MOST_ANCHORS = 500
+# Up to this share of the training samples may have failed.
+_ODD_SHARE = 0.1
 
 
-class Panel(msgspec.Struct, frozen=True):
+class Anchors(msgspec.Struct, frozen=True):
+    """Genes by which to tell that all of a table's values have been shifted.
+
+    A patient's *level* is the median of their differences from these genes' training medians.
+    Another mix of patients moves some genes up and others down, and so hardly moves the level.
+
+    Attributes
+    ----------
+    spread
+        The standard deviation of the level in training, by an estimate that ignores odd samples.
+    least_shift
+        A shift too small to matter: a tenth of the variation between patients.
+    """
+
+    genes: tuple[str, ...]
+    medians: Floats
+    spread: float
+    least_shift: float
+
+    @classmethod
+    def learn(cls, genes: Sequence[str], values: Floats) -> Self:
+        medians = np.median(values, axis=0)
+        distances = _distance_and_shift(values - medians)[0]
+        levels = np.median(values - medians, axis=1)
+        spread = np.quantile(np.abs(levels), 0.9, method="lower") / 1.645
+        return cls(tuple(genes), medians, float(spread), float(np.median(distances)) / 10)
+
+    def check(self, differences: Floats, source: str) -> None:
+        """Refuse patients whose common level would be rare even in one training patient.
+
+        ``differences`` is patients by genes, less the training medians, with NaN for gaps.
+        """
+        levels = np.nanmedian(differences[~np.isnan(differences).all(axis=1)], axis=1)
+        level, count = float(np.median(levels)), len(levels)
+        limit = self.spread * (1.5 + 6 / math.sqrt(count))
+        if abs(level) > max(limit, self.least_shift * (1 + 3 / math.sqrt(count))):
+            raise _scale_error(
+                source,
+                f"its values are shifted by {level:+.2g} on the log scale, where nine in ten "
+                f"training samples lay within {1.645 * self.spread:.2g}",
+            )
+
+
+class Panel(msgspec.Struct, frozen=True, omit_defaults=True):
     """A model's genes, and how their training values lay.
 
     A patient's *distance* is the root mean square of their differences from the genes' medians,
@@ -29,10 +76,15 @@ class Panel(msgspec.Struct, frozen=True):
 
     Attributes
     ----------
-    distances
-        The smallest, median and largest distance in training.
+    distances, largest_shift
+        The smallest, median and largest distance in training, and the largest shift. Odd samples
+        are left out, or one failed array would excuse any scale.
     scale, genes_measured
         The training file's scale, and how many genes the cohort had.
+    anchors
+        Genes from all over the training table and, for a table that lacks them, the model's own.
+    numbered
+        Whether the training table had row numbers in place of gene ids.
     """
 
     genes: tuple[str, ...]
@@ -41,27 +93,44 @@ class Panel(msgspec.Struct, frozen=True):
     largest_shift: float
     scale: Scale
     genes_measured: int
+    anchors: tuple[Anchors, ...] = ()
+    numbered: bool = False
 
     @classmethod
-    def learn(cls, genes: Sequence[str], values: Floats, scale: Scale, measured: int) -> Self:
+    def learn(
+        cls, genes: Sequence[str], expression: Floats, used: Ints, options: CohortOptions
+    ) -> Self:
+        """Summarise the ``used`` columns of a training matrix of patients by genes."""
+        values, scale = expression[:, used], options.scale or "log"
         medians = np.median(values, axis=0)
         distance, shift = _distance_and_shift(values - medians)
-        low, middle, high = np.quantile(distance, [0, 0.5, 1]).tolist()
-        return cls(tuple(genes), medians, (low, middle, high), float(shift.max()), scale, measured)
+        middle = float(np.median(distance))
+        sound = distance <= max(4 * middle, np.quantile(distance, 1 - _ODD_SHARE))
+        sound &= distance >= min(middle / 4, np.quantile(distance, _ODD_SHARE))
+        sound |= len(used) < _MANY_GENES  # A few genes can truly be far out together.
+        distances = (float(distance[sound].min()), middle, float(distance[sound].max()))
+        largest_shift = float(shift[sound].max())
+        anchors = tuple(
+            Anchors.learn([genes[j] for j in columns], expression[:, columns])
+            for among in (np.arange(len(genes)), used)
+            if len(columns := _anchor_columns(expression, among, scale)) >= _MANY_GENES
+        )
+        names, numbered = tuple(genes[j] for j in used), _are_row_numbers(genes, options)
+        return cls(names, medians, distances, largest_shift, scale, len(genes), anchors, numbered)
 
     def line_up(
-        self, assays: Assays, samples: list[str], scale: Scale | None
+        self, assays: Assays, samples: list[str], options: CohortOptions
     ) -> tuple[Floats, list[str]]:
         """These samples by the model's genes, on the log scale and without gaps; and notes."""
+        self._refuse_positions(assays, options)
         source, columns = assays.table.source, self._columns(assays)
-        values = assays.values(samples)
-        scale = scale or self.scale
+        logged, scale = assays.values(samples), options.scale or self.scale
         if scale == "counts":
             self._check_whole_library(assays)
-            values = log_counts(values, source)
-        values = values.take(columns, axis=1)
-        if scale == "linear":
-            values = log_intensities(values)
+            logged = log_counts(logged, source, assays.normalisation_factors(samples))
+        elif scale == "linear":
+            logged = log_intensities(logged)
+        values = logged.take(columns, axis=1)
         gaps = np.isnan(values)
         if poor := [s for s, row in zip(samples, gaps, strict=True) if row.mean() > _MOST_MISSING]:
             raise InputError(
@@ -70,8 +139,26 @@ class Panel(msgspec.Struct, frozen=True):
             )
         values = np.where(gaps, self.medians, values)
         self._check_scale(values, samples, source, scale)
+        self._check_level(logged, assays)
         filled = f"Filled {counted(int(gaps.sum()), 'missing value')} with the training median."
         return values, [filled] if gaps.any() else []
+
+    def _refuse_positions(self, assays: Assays, options: CohortOptions) -> None:
+        """Nothing shows that rows known only by their order are in the same order as in training."""
+        if self.numbered or _are_row_numbers(assays.genes, options):
+            whose = "The training table" if self.numbered else assays.table.source
+            raise InputError(
+                f"{whose} has row numbers in place of gene ids, and a saved model never matches "
+                "genes by position. Give both tables gene ids, and fit the model with them. If "
+                "the numbers are ids, name their column with --gene-column."
+            )
+        as_written = set(assays.table.frame.axes[not assays.by_column])
+        if by_order := sorted(set(self.genes) & set(assays.genes) - as_written):
+            raise InputError(
+                f"{assays.table.source} repeats gene ids, so only their order tells which rows "
+                f"are the model's {listed(by_order)}. Fit the model with ids that differ, such as "
+                "probe ids in --gene-column; or, if you know the rows, give them these names."
+            )
 
     def _columns(self, assays: Assays) -> list[int]:
         found = match_ids(self.genes, assays.genes)
@@ -101,9 +188,14 @@ class Panel(msgspec.Struct, frozen=True):
         low, middle, high = self.distances
         distance, shift = _distance_and_shift(values - self.medians)
         many_genes = len(self.genes) >= _MANY_GENES
-        slack = 1 if many_genes else 3
+        largest_shift = self.largest_shift
+        if many_genes and not self.anchors and high > 5 * middle > 0:
+            # A file of format 1 counts its failed samples in these limits.
+            high, largest_shift = 3 * middle, min(largest_shift, 2 * middle)
+        # Where anchors judge the level, single patients can be given more room.
+        slack = 3 if not many_genes else 1.5 if self.anchors else 1
         odd = distance > slack * max(3 * middle, 1.5 * high)
-        odd |= shift > slack * max(middle, 2 * self.largest_shift)
+        odd |= shift > slack * max(middle, 2 * largest_shift)
         if many_genes:
             odd |= distance < low / 3
         if odd.any():
@@ -132,6 +224,33 @@ class Panel(msgspec.Struct, frozen=True):
                 f"the model's genes are shifted by {shift:+.3g} and vary between patients by "
                 f"{spread:.3g}, against {usual:.3g} in training",
             )
+
+    def _check_level(self, logged: Floats, assays: Assays) -> None:
+        """Judge the level by the first set of anchors that the table has nearly all of."""
+        for anchors in self.anchors:
+            found = match_ids(anchors.genes, assays.genes)
+            differences = logged[:, list(found.values())] - anchors.medians[list(found)]
+            if len(found) >= 0.8 * len(anchors.genes) and not np.isnan(differences).all():
+                anchors.check(differences, assays.table.source)
+                return
+
+
+def _anchor_columns(expression: Floats, among: Ints, scale: Scale) -> Ints:
+    """Choose evenly spaced columns."""
+    columns = among[:: math.ceil(len(among) / _MOST_ANCHORS)]
+    if scale == "log":
+        return columns
+    # Near zero, logged counts and intensities follow the depth of sequencing or the background.
+    medians = np.median(expression[:, columns], axis=0)
+    return np.asarray(columns[medians >= np.median(medians)])
+
+
+def _are_row_numbers(genes: Sequence[str], options: CohortOptions) -> bool:
+    """Tell whether ids count up from 0 or 1. Unlike Entrez's ids, they leave few numbers out."""
+    if options.gene_column is not None or not all(gene.isdecimal() for gene in genes):
+        return False
+    numbers = [int(gene) for gene in genes]
+    return numbers == sorted(numbers) and numbers[-1] <= 1.1 * len(numbers)
 
 
 def _scale_error(source: str, evidence: str) -> InputError:

@@ -1,16 +1,19 @@
 """A saved model on an independent cohort."""
 
+from dataclasses import replace
 from typing import Any
 
+import msgspec
 import numpy as np
 import pandas as pd
 
 from pyclassifiability.analyses.added_value.external import validate_risk_model
 from pyclassifiability.analyses.added_value.result import RiskValidation
 from pyclassifiability.analyses.result import run_record
-from pyclassifiability.analyses.saved.applying import UNSEEN_LEVEL
+from pyclassifiability.analyses.saved.applying import UNSEEN_LEVEL, outside_training
 from pyclassifiability.analyses.saved.model import SavedModel
 from pyclassifiability.analyses.saved.overlap import Identities
+from pyclassifiability.analyses.saved.units import time_scale
 from pyclassifiability.analyses.saved.validation import Validation, measure_table
 from pyclassifiability.arrays import Floats
 from pyclassifiability.cohort.assays import Assays
@@ -24,6 +27,7 @@ from pyclassifiability.cohort.options import (
 )
 from pyclassifiability.cohort.read import Data, read_inputs
 from pyclassifiability.cohort.table import Table
+from pyclassifiability.cohort.wording import counted
 from pyclassifiability.errors import InputError
 from pyclassifiability.models.patients import Patients
 from pyclassifiability.models.risk.model import RiskModel
@@ -37,7 +41,9 @@ def validate(
     horizon: float | None = None,
     **options: Any,
 ) -> Validation | RiskValidation:
-    """Test a saved model, unchanged, on another cohort. Training patients are refused.
+    """Test a saved model, unchanged, on another cohort.
+
+    Training patients are refused, and so are variables, times and expression in other units.
 
     Parameters
     ----------
@@ -55,7 +61,8 @@ def validate(
         raise InputError("validate needs a saved model: what fit or load_model returned.")
     cohort, patients = _new_cohort(model, clinical, expression, _with_defaults(model, options))
     if isinstance(model.model, RiskModel):
-        return validate_risk_model(model.model, patients, cohort, horizon)
+        result = validate_risk_model(model.model, patients, cohort, horizon)
+        return replace(result, run={**result.run, "model": _identity(model)})
     if horizon is not None or cohort.outcome.time is not None:
         raise InputError(
             "This model predicts one of two classes, so it takes no horizon, and survival data "
@@ -73,11 +80,17 @@ def validate(
     }
     return Validation(
         cohort=cohort,
-        run=run_record(Validation.analysis, cohort, {"model": model.name}, {}),
+        run=run_record(Validation.analysis, cohort, {"model": model.name}, {}) | {"model": _identity(model)},
         model=model,
         measures=measure_table(model.name, cohort.outcome.poor, prediction),
         predictions=pd.DataFrame(predictions),
     )
+
+
+def _identity(model: SavedModel) -> dict[str, Any]:
+    """Say which model was validated, for run.json."""
+    training = msgspec.to_builtins(model.training)
+    return {"name": model.name, "sha256": model.checksum, "training": training}
 
 
 def _with_defaults(model: SavedModel, options: dict[str, Any]) -> CohortOptions:
@@ -107,6 +120,7 @@ def _new_cohort(
     """The cohort's complete cases, and the same patients as the model takes them."""
     inputs = read_inputs(expression, clinical, options)
     table, assays = join(inputs.clinical, inputs.expression, options)
+    _check_time_unit(model, table, options)
     cohort = Cohort.of_complete_cases(table, options)
     codes = _codes(model, table, cohort)
     # Hard patients need no assay. But if some easy ones lack theirs, keeping every hard patient
@@ -118,14 +132,31 @@ def _new_cohort(
         cohort = Cohort.of_complete_cases(table, options, assayed)
         codes = _codes(model, table, cohort)
     cohort.checksums = inputs.checksums()
+    outside = outside_training(model, model.ranges, codes, table.source).sum()
+    cohort.notes += tuple(
+        f"The model is extrapolated for {counted(count, 'patient')} with {name!r} beyond its range "
+        "in training."
+        for name, count in outside[outside > 0].items()
+    )
     values = _attach_expression(model, assays, cohort)
     deviations = {}
     if model.panel is not None:
         rows = zip(cohort.samples, values - model.panel.medians, strict=True)
         deviations = {sample: row for sample, row in rows if sample in assayed}
-    patients = Identities(cohort.samples, cohort.patients, codes[:, model.identifying], deviations)
+    patients = Identities.of(cohort, codes[:, model.identifying], deviations)
     cohort.notes += tuple(model.fingerprints.refuse_overlap(patients))
     return cohort, Patients(codes, values)
+
+
+def _check_time_unit(model: SavedModel, table: Table, options: CohortOptions) -> None:
+    options.check_outcome()
+    trained, new = model.time_scale, time_scale(table, options)
+    if trained is None or new is None or trained.agrees_with(new):
+        return
+    # Two classes may be defined in any unit, if the cut-offs are restated in it.
+    before, now = model.training.cohort_options.good_after, options.good_after
+    if not (before and now and trained.agrees_with(new, now / before)):
+        raise trained.error(new, str(options.time), table.source)
 
 
 def _codes(model: SavedModel, table: Table, cohort: Cohort) -> Floats:
@@ -137,7 +168,7 @@ def _attach_expression(model: SavedModel, assays: Assays | None, cohort: Cohort)
     """Give the cohort the model's genes, prepared as for a prediction and not from each other."""
     samples = pd.Index(cohort.samples)
     assayed = samples.isin(list(assays.positions if assays else ()))
-    values, notes = model.expression(assays, samples, assayed, cohort.options.scale)
+    values, notes = model.expression(assays, samples, assayed, cohort.options)
     if assays is not None and model.panel is not None:
         values[~assayed] = model.panel.medians  # Hard patients, whose genes are never read.
         cohort.genes, cohort.expression = model.genes, values
