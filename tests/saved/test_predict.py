@@ -141,7 +141,8 @@ def test_format_1_predicts_as_it_did_without_r_or_heavy_libraries(tmp_path):
     command = [sys.executable, "-c", script, "predict", *files, *options]
     assert subprocess.check_output(command, text=True).endswith("set()\n")
     expected = pd.read_csv(FORMAT_1 / "predictions.csv")
-    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "found.csv"), expected, rtol=1e-12)
+    found = pd.read_csv(tmp_path / "found.csv").drop(columns="outside_training")
+    pd.testing.assert_frame_equal(found, expected, rtol=1e-12)
 
 
 def test_commands_replace_only_their_own_files(tmp_path, monkeypatch, capsys):

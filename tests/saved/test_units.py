@@ -36,9 +36,11 @@ TRAINING, NEW = patients(1), patients(2)
 
 
 @pytest.fixture(scope="module")
-def risk():
+def risk(tmp_path_factory):
     cohort = pc.Cohort(None, TRAINING, variables=VARIABLES, marker="marker", **FOLLOW_UP)
-    return pc.added_value(cohort, horizon=36, repeats=2, jobs=1).model
+    out = tmp_path_factory.mktemp("risk")
+    pc.added_value(cohort, horizon=36, repeats=2, jobs=1, out=out)
+    return pc.load_model(out / "model.json")
 
 
 @pytest.fixture(scope="module")

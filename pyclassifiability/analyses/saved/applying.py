@@ -31,7 +31,14 @@ UNSEEN_LEVEL = (
     "Some patients have a level that no training patient on their route had. "
     "It was read as the most frequent level there."
 )
-_CLASS_COLUMNS = ("sample", "prediction", "probability", "route", "needs_expression", "outside_training")
+_CLASS_COLUMNS = (
+    "sample",
+    "prediction",
+    "probability",
+    "route",
+    "needs_expression",
+    "outside_training",
+)
 _RISK_COLUMNS = ("sample", "risk", "horizon", "needs_expression", "outside_training")
 
 

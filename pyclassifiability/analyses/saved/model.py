@@ -119,7 +119,9 @@ class SavedModel(Frozen, frozen=True, eq=False):
             Last, ``outside_training`` names the patient's variables that lie beyond their range
             in training.
         """
-        return predict(self, self.ranges, clinical, expression, horizon, CohortOptions.of(**options))
+        return predict(
+            self, self.ranges, clinical, expression, horizon, CohortOptions.of(**options)
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON. No file but an earlier model file is replaced."""

@@ -7,7 +7,7 @@ from typing import Self
 import msgspec
 import numpy as np
 
-from pyclassifiability.arrays import Floats, Ints
+from pyclassifiability.arrays import Bools, Floats, Ints
 from pyclassifiability.cohort.assays import Assays
 from pyclassifiability.cohort.expression import log_counts, log_intensities
 from pyclassifiability.cohort.ids import match_ids
@@ -104,16 +104,15 @@ class Panel(msgspec.Struct, frozen=True, omit_defaults=True):
         values, scale = expression[:, used], options.scale or "log"
         medians = np.median(values, axis=0)
         distance, shift = _distance_and_shift(values - medians)
-        middle = float(np.median(distance))
-        sound = distance <= max(4 * middle, np.quantile(distance, 1 - _ODD_SHARE))
-        sound &= distance >= min(middle / 4, np.quantile(distance, _ODD_SHARE))
-        sound |= len(used) < _MANY_GENES  # A few genes can truly be far out together.
-        distances = (float(distance[sound].min()), middle, float(distance[sound].max()))
+        broad, own = (_anchor_columns(expression, x, scale) for x in (np.arange(len(genes)), used))
+        sound = _sound(values) & _sound(expression[:, broad])
+        low, high = float(distance[sound].min()), float(distance[sound].max())
+        distances = (low, float(np.median(distance)), high)
         largest_shift = float(shift[sound].max())
         anchors = tuple(
             Anchors.learn([genes[j] for j in columns], expression[:, columns])
-            for among in (np.arange(len(genes)), used)
-            if len(columns := _anchor_columns(expression, among, scale)) >= _MANY_GENES
+            for columns in (broad, own)
+            if len(columns) >= _MANY_GENES
         )
         names, numbered = tuple(genes[j] for j in used), _are_row_numbers(genes, options)
         return cls(names, medians, distances, largest_shift, scale, len(genes), anchors, numbered)
@@ -233,6 +232,15 @@ class Panel(msgspec.Struct, frozen=True, omit_defaults=True):
             if len(found) >= 0.8 * len(anchors.genes) and not np.isnan(differences).all():
                 anchors.check(differences, assays.table.source)
                 return
+
+
+def _sound(values: Floats) -> Bools:
+    """Tell which training samples lie at an ordinary distance from the genes' medians."""
+    if values.shape[1] < _MANY_GENES:  # A few genes can truly be far out together.
+        return np.ones(len(values), dtype=bool)
+    distance = _distance_and_shift(values - np.median(values, axis=0))[0]
+    low, middle, high = np.quantile(distance, [_ODD_SHARE, 0.5, 1 - _ODD_SHARE])
+    return np.asarray((distance >= min(low, middle / 3)) & (distance <= max(high, 3 * middle)))
 
 
 def _anchor_columns(expression: Floats, among: Ints, scale: Scale) -> Ints:

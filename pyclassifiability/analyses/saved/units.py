@@ -62,7 +62,9 @@ class Range(msgspec.Struct, frozen=True):
         new, column = self.of(values), f"Column {name!r} of {source}"
         ranges = f"it runs from {new._in_words()}, and in training from {self._in_words()}"
         if len(values) >= _FEW and self._recoded(values):
-            raise InputError(f"{column} seems to use other codes: {ranges}. Code it as in training.")
+            raise InputError(
+                f"{column} seems to use other codes: {ranges}. Code it as in training."
+            )
         if self._multiplied(new):
             raise InputError(
                 f"{column} seems to be in another unit: its typical size is "
@@ -104,9 +106,10 @@ class Range(msgspec.Struct, frozen=True):
         if not (self.quartiles and new.quartiles):
             return False
         factors = np.divide(new.quartiles, self.quartiles)
-        # A variable that spans orders of magnitude, as a receptor's level does, differs as much
+        # A variable that spans orders of magnitude, as a receptor's level does, differs widely
         # between kinds of patient.
-        needed = max(_UNIT_FACTOR, self.quartiles[2] / self.quartiles[0])
+        span = max(each.quartiles[2] / each.quartiles[0] for each in (self, new))
+        needed = max(_UNIT_FACTOR, span**1.5)
         least = max(factors.min(), 1 / factors.max())
         return bool(least >= needed and factors.max() < 2 * factors.min())
 

@@ -80,7 +80,8 @@ def validate(
     }
     return Validation(
         cohort=cohort,
-        run=run_record(Validation.analysis, cohort, {"model": model.name}, {}) | {"model": _identity(model)},
+        run=run_record(Validation.analysis, cohort, {"model": model.name}, {})
+        | {"model": _identity(model)},
         model=model,
         measures=measure_table(model.name, cohort.outcome.poor, prediction),
         predictions=pd.DataFrame(predictions),
