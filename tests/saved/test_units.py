@@ -36,11 +36,9 @@ TRAINING, NEW = patients(1), patients(2)
 
 
 @pytest.fixture(scope="module")
-def risk(tmp_path_factory):
+def risk():
     cohort = pc.Cohort(None, TRAINING, variables=VARIABLES, marker="marker", **FOLLOW_UP)
-    out = tmp_path_factory.mktemp("risk")
-    pc.added_value(cohort, horizon=36, repeats=2, jobs=1, out=out)
-    return pc.load_model(out / "model.json")
+    return pc.added_value(cohort, horizon=36, repeats=2, jobs=1).saved_model
 
 
 @pytest.fixture(scope="module")

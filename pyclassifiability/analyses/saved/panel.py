@@ -143,7 +143,7 @@ class Panel(msgspec.Struct, frozen=True, omit_defaults=True):
         return values, [filled] if gaps.any() else []
 
     def _refuse_positions(self, assays: Assays, options: CohortOptions) -> None:
-        """Nothing shows that rows known only by their order are in the same order as in training."""
+        """Nothing shows that rows known only by their order are in the training order."""
         if self.numbered or _are_row_numbers(assays.genes, options):
             whose = "The training table" if self.numbered else assays.table.source
             raise InputError(

@@ -1,7 +1,7 @@
 """Telling another unit, code or unit of time from another mix of patients.
 
 Another mix of patients moves part of a column, or moves it modestly. Another unit multiplies all
-of it by one large factor. So a column is judged as a whole, and a single value only if it is absurd.
+of it by one large factor. So a column is judged as a whole, and one value only if it is absurd.
 """
 
 import math
