@@ -5,7 +5,7 @@ import re
 # Messages name an option by its flag. Quoted text is the user's own, and is passed over.
 _FLAG = re.compile(
     r"""(?<!\w)'[^'\n]*'|(?<![\w-])--(?P<name>[a-z][a-z0-9]*(?:-[a-z0-9]+)*)"""
-    r"(?: (?P<word>log|linear|counts|point|comma|columns|rows|half)\b)?"
+    r"(?: (?P<word>log|linear|counts|point|comma|columns|rows|half|dmy|mdy|ymd)\b)?"
 )
 
 

@@ -11,8 +11,7 @@ from pyclassifiability.arrays import Floats
 from pyclassifiability.cohort import summary
 from pyclassifiability.cohort.encoding import as_factor, describe_column, encode
 from pyclassifiability.cohort.expression import prepare
-from pyclassifiability.cohort.ids import patient_ids, refuse_repeated_patients
-from pyclassifiability.cohort.leaks import mirrors_outcome
+from pyclassifiability.cohort.leaks import mirrors_outcome, missing_code_warnings
 from pyclassifiability.cohort.matching import join
 from pyclassifiability.cohort.options import CohortOptions
 from pyclassifiability.cohort.outcomes import Outcome
@@ -30,10 +29,11 @@ class Cohort:
 
     Parameters
     ----------
-    expression
+    expression : DataFrame or None
         Genes by samples or samples by genes, told apart by the sample ids; or None.
-    clinical
-        One row per sample, with the ids in the index or in a column.
+    clinical : DataFrame
+        One row per sample, with the ids in the index or in a column. A patient's repeated rows
+        are merged if they agree on every column used, and are otherwise refused.
     variables : list of str
         The clinical columns that models may use; it may be empty. Without it, the error lists
         the columns.
@@ -44,9 +44,18 @@ class Cohort:
         true/false column, and ``good`` if only one other value occurs.
     time, event : str
         Columns of follow-up time and of how it ended, in place of ``outcome``.
+    last_follow_up : str
+        A second column of times, for patients who have none in ``time``.
+    start_date : str
+        The column of dates when follow-up began. ``time`` and ``last_follow_up`` are then dates
+        too, and times are the days between.
+    date_order : {"dmy", "mdy", "ymd"}
+        How to read dates such as 03/04/2015, where the others do not settle it.
+    skip_negative_times : bool
+        Leave out patients whose time is negative, who are otherwise refused.
     event_value, competing_value, censored_value : value or list
-        The codes in ``event``. ``event_value`` may be left out for a 0/1 or true/false column,
-        and ``censored_value`` if only one other code occurs.
+        The codes in ``event``. ``event_value`` may be left out for a 0/1 or true/false column
+        whose name does not mean censoring, and ``censored_value`` if only one other code occurs.
     censor_at : float
         Follow-up beyond this time is censored at it.
     poor_before, good_after : float
@@ -57,9 +66,9 @@ class Cohort:
     where : str
         A condition on the clinical columns, such as ``"stage == 3 & sex != 'male'"``.
     factors : list of str
-        Variables that are categories although written as numbers.
+        Those of the variables and the marker that are categories although written as numbers.
     marker, risk_groups : str
-        Columns that hold a numeric biomarker and an existing risk grouping.
+        Columns that hold a biomarker, coded as any variable is, and an existing risk grouping.
     scale : {"log", "linear", "counts"}
         The scale of the expression values. Needed if they do not look logged.
     id_column, patient_column, gene_column : str
@@ -79,12 +88,16 @@ class Cohort:
         Gene ids, and patients by genes on a log scale without gaps.
     outcome, marker, risk_groups
         For each analysed patient. A risk group may be missing.
+    marker_variable
+        The marker's name and levels. For a factor, ``marker`` holds positions in those levels.
+    options
+        The options as given.
     flow
         Each exclusion: ``step``, ``excluded``, ``remaining``.
     baseline
         Each named variable: ``variable``, ``type``, ``levels``, ``missing``, ``used``.
     notes
-        What was done to the data.
+        What was done to the data. Those that start with "Warning: " are also a `DataWarning`.
     checksums
         SHA-256 of each input file.
     simulated
@@ -96,6 +109,19 @@ class Cohort:
     so are patients with anything still missing. With a marker or a time to event, no variable is
     dropped. Genes missing in over 20% of the analysed patients are dropped, and other gaps take
     the gene's median.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> clinical = pd.DataFrame(
+    ...     {"age": [61, 48, 70, 55], "months": [12, 80, 31, 64], "died": [1, 0, 1, 1]},
+    ...     index=["a", "b", "c", "d"],
+    ... )
+    >>> cohort = Cohort(None, clinical, variables="age", time="months", event="died", censor_at=60)
+    >>> cohort
+    <Cohort: 4 patients (2 events, 2 censored), 1 variable, no expression>
+    >>> cohort.outcome.time
+    array([12., 60., 31., 60.])
     """
 
     samples: tuple[str, ...]
@@ -181,9 +207,7 @@ class Cohort:
         options, assays = self.options, self._assays
         chosen = select_patients(self._table, self._assayed, options, keep_variables=keep_variables)
         table = chosen.table
-        self.samples = tuple(table.frame.index)
-        self.patients = tuple(patient_ids(table, options.patient_column))
-        refuse_repeated_patients(table, list(self.patients))
+        self.samples, self.patients = tuple(table.frame.index), chosen.patients
         self.clinical, self.outcome, self.flow = chosen.clinical, chosen.outcome, chosen.flow
         self.variables = tuple(describe_column(column) for _, column in self.clinical.items())
         self.codes = encode(self.clinical, self.variables)
@@ -209,6 +233,9 @@ class Cohort:
             for variable, codes in inputs
             if any(mirrors_outcome(variable, codes, y) for y in {self.outcome, chosen.recorded})
         ]
+        for variable, codes in inputs:
+            if variable.levels is None:
+                notes += missing_code_warnings(variable.name, codes)
         issued, self.notes = self.notes, tuple(dict.fromkeys(notes))
         for note in self.notes:
             if note.startswith(WARNING) and note not in issued:
@@ -223,5 +250,10 @@ def _check_stated(clinical: Table, options: CohortOptions) -> None:
             f"prediction is made, or '' for none. {summary.list_columns(clinical)}"
         )
     options.check_outcome()
+    if options.time and not clinical.matches(options.time) and "," in options.time:
+        raise InputError(
+            "--time takes one column. If the time is in two, give the event's in --time and the "
+            "other in --last-follow-up; or for dates, the beginning in --start-date."
+        )
     for name in options.columns():
         clinical.position(name)

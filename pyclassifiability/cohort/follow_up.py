@@ -1,5 +1,6 @@
 """From outcome, time and event columns to each patient's outcome."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,10 +17,13 @@ from pyclassifiability.cohort.outcomes import (
     Outcome,
 )
 from pyclassifiability.cohort.table import Table
-from pyclassifiability.cohort.wording import counted, listed
+from pyclassifiability.cohort.times import read_times
+from pyclassifiability.cohort.wording import counted, listed, name_words
 from pyclassifiability.errors import InputError
 
 _MISSING, _UNLISTED = -1, -2
+# Names of columns in which 1 often marks the patients without the event.
+_REVERSED = re.compile(r"censor|censur|cnsr|cens\b|\b(alive|living|survived|survivor)\b|free$")
 
 
 @dataclass(frozen=True)
@@ -59,18 +63,16 @@ def _from_classes(table: Table, name: str, options: CohortOptions) -> StatedOutc
 def _from_follow_up(
     table: Table, time_name: str, event_name: str, options: CohortOptions
 ) -> StatedOutcome:
-    time = table.numbers(table.column(time_name))
-    if (time < 0).any():
-        row = int((time < 0).argmax())
-        raise InputError(
-            f"{table.place(row, time_name)}: the time {time[row]:g} is negative. Correct it, "
-            f"or leave such patients out with --where '`{time_name}` >= 0'."
-        )
     status, note = _read_events(table, event_name, options)
+    times = read_times(table, status, options)
+    time, notes = times.values, [note, *times.notes]
     missing = f"{time_name} or {event_name} missing"
     unknown = np.isnan(time) | (status == _MISSING)
     if options.poor_before is None or options.good_after is None:
-        return StatedOutcome(Outcome("time to event", status, time), {missing: unknown}, [note])
+        exclusions = {"negative time": time < 0, missing: unknown}
+        return StatedOutcome(Outcome("time to event", status, time), exclusions, notes)
+    if (time >= 0).any():
+        notes.append(f"Times run from {time[time >= 0].min():g} to {np.nanmax(time):g}.")
     poor = (status == EVENT) & (time < options.poor_before)
     good = time > options.good_after
     if options.good_without_event:
@@ -80,8 +82,8 @@ def _from_follow_up(
         f"{'event-free ' if options.good_without_event else ''}"
         f"follow-up beyond {options.good_after:g}"
     )
-    exclusions = {missing: unknown & ~good, between: ~poor & ~good}
-    return StatedOutcome(Outcome.two_classes(poor), exclusions, [note])
+    exclusions = {"negative time": time < 0, missing: unknown & ~good, between: ~poor & ~good}
+    return StatedOutcome(Outcome.two_classes(poor), exclusions, notes)
 
 
 def _read_events(table: Table, name: str, options: CohortOptions) -> tuple[Ints, str]:
@@ -110,6 +112,11 @@ def _stated_levels(
     if levels.empty:
         raise InputError(f"{where} is empty for the chosen patients. Name another column.")
     if not values:
+        if _REVERSED.search(name_words(column.name)):
+            raise InputError(
+                f"{where} holds {listed(levels)}, and by its name may mark the patients who are "
+                f"censored or well. Give {flag} to say which value marks the bad outcome."
+            )
         keys = set(map(level_key, levels))
         if not (keys <= {"0", "1"} or keys <= {"false", "true"}):
             raise InputError(

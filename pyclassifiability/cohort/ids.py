@@ -1,25 +1,22 @@
-"""Sample ids: finding them, matching them between tables, and one sample per patient."""
+"""Ids of samples and genes: reading them as text, and matching them across their spellings."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
+from itertools import takewhile
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from pyclassifiability.cohort.cells import as_text, is_missing, is_number, name_key
-from pyclassifiability.cohort.options import CohortOptions
+from pyclassifiability.cohort.cells import as_text, name_key
 from pyclassifiability.cohort.table import Table
-from pyclassifiability.cohort.wording import counted, listed
+from pyclassifiability.cohort.wording import listed
 from pyclassifiability.errors import InputError
 
 INDEX = -1  # Stands for the frame's index among column positions.
-_SAMPLE_NAMES = ("sampleid", "sample", "geoaccession", "samplename", "sourcename", "id")
-_PATIENT_NAMES = (
-    *("patientid", "patient", "subjectid", "subject", "individual"),
-    *("caseid", "participantid", "donorid", "bcrpatientbarcode"),
-)
 # A spreadsheet's, HTSeq's and STAR's.
 TOTALS = frozenset(
     {
@@ -28,7 +25,15 @@ TOTALS = frozenset(
         *("__alignment_not_unique", "n_unmapped", "n_multimapping", "n_nofeature", "n_ambiguous"),
     }
 )
-_TCGA_PATIENT = re.compile(r"TCGA[-._]\w\w[-._]\w{4}", re.IGNORECASE)
+_EXTENSIONS = r"(?:bam|sam|cram|cel|f(?:ast)?q|counts?|htseq|results|rcc|idat|sf|h5|txt|[ct]sv)"
+_FILE = re.compile(rf"(?:\.{_EXTENSIONS})+(?:\.gz)?$|(?=^(?:\.*/|\w:\\))", re.IGNORECASE)
+_SEPARATOR = re.compile(r"[/\\]")
+# Ensembl's and RefSeq's. Elsewhere a final '.1' may be all that tells two ids apart.
+_VERSIONED = re.compile(r"(ENS[A-Z]+\d{6,}|[NX][MRP]_\d+)\.\d+(?:_\d+)?")
+_PATIENT = r"TCGA[-._]([A-Z\d]{2})[-._]([A-Z\d]{4})"
+_TCGA_PATIENT = re.compile(_PATIENT, re.IGNORECASE)
+_BARCODE = re.compile(rf"{_PATIENT}(?:[-._](\d\d[A-Z]?)(?:[-._].*)?)?", re.IGNORECASE)
+PRIMARY_TUMOUR, OTHER_TUMOUR, NOT_TUMOUR = range(3)
 
 
 def as_ids(values: Iterable[object]) -> list[str]:
@@ -41,28 +46,6 @@ def ids_at(table: Table, position: int) -> list[str]:
     return as_ids(values.tolist())
 
 
-def id_key(sample: str) -> str:
-    """What an id shares with the form that R's ``make.names`` gives it, in any letter case."""
-    return re.sub(r"^x(?=[\d.])", "", re.sub(r"[\W_]", ".", sample.casefold()))
-
-
-def match_ids(ids: Sequence[str], others: Sequence[str]) -> dict[int, int]:
-    """Positions in ``ids`` to positions in ``others``: equal, or else alike and one-to-one."""
-    exact = {sample: j for j, sample in enumerate(others) if sample}
-    pairs = {i: exact[sample] for i, sample in enumerate(ids) if sample in exact}
-    if len(pairs) == len(ids):
-        return pairs
-    ours, theirs = _by_key(set(ids) - exact.keys()), _by_key(exact.keys() - set(ids))
-    alike = {ours[key]: exact[theirs[key]] for key in ours.keys() & theirs.keys()}
-    return pairs | {i: alike[sample] for i, sample in enumerate(ids) if sample in alike}
-
-
-def _by_key(ids: set[str]) -> dict[str, str]:
-    keys = {sample: id_key(sample) for sample in ids if sample}
-    counts = Counter(keys.values())
-    return {key: sample for sample, key in keys.items() if counts[key] == 1}
-
-
 def is_row_counter(table: Table, position: int) -> bool:
     """Whether this is the nameless 0, 1, 2 of pandas or the 1, 2, 3 of ``write.csv``."""
     if position == INDEX:
@@ -70,48 +53,6 @@ def is_row_counter(table: Table, position: int) -> bool:
         return index.name is None and pd.api.types.is_integer_dtype(index)
     nameless = name_key(table.frame.columns[position]) in ("", "x", "unnamed:0")
     return nameless and all(sample.isdigit() for sample in ids_at(table, position))
-
-
-def id_candidates(table: Table, options: CohortOptions) -> list[int]:
-    """The places that may hold the sample ids, likeliest first."""
-    if options.id_column is not None:
-        is_index = table.frame.index.name == options.id_column and table.rows is None
-        return [INDEX if is_index else table.position(options.id_column)]
-    keys = [name_key(name) for name in table.frame.columns]
-    named = [keys.index(name) for name in (*_SAMPLE_NAMES, *_PATIENT_NAMES) if name in keys]
-    index = [INDEX] if table.rows is None else []
-    used = set(map(name_key, options.columns()))
-    # Ages and the like could equal numeric ids by chance, so further on only text counts.
-    unused = [
-        j
-        for j, key in enumerate(keys)
-        if key not in used and (j == 0 or key.endswith("id") or _holds_text(table, j))
-    ]
-    places = list(dict.fromkeys([*index, *named, *unused]))
-    return sorted(places, key=lambda place: is_row_counter(table, place))
-
-
-def _holds_text(table: Table, position: int) -> bool:
-    return any(not (is_number(text) or is_missing(text)) for text in ids_at(table, position))
-
-
-def own_ids(table: Table, options: CohortOptions) -> Table:
-    """Index a clinical table by sample when there is no other table to match it with."""
-    for place in id_candidates(table, options):
-        ids = ids_at(table, place)
-        if options.id_column or place == INDEX or _names_rows(table, place, ids):
-            return indexed(table, place)
-    numbers = pd.Index(as_ids(range(1, len(table) + 1)), name="sample")
-    numbered = replace(table, frame=table.frame.set_axis(numbers))
-    return numbered.noting(f"{table.source} has no id column, so its rows are numbered from 1.")
-
-
-def _names_rows(table: Table, position: int, ids: list[str]) -> bool:
-    if name_key(table.frame.columns[position]) in (*_SAMPLE_NAMES, *_PATIENT_NAMES):
-        return True
-    measured = any(is_number(sample) and not sample.isdigit() for sample in ids[:1])
-    first_named = position <= 1 or is_row_counter(table, position)
-    return first_named and not measured and len(set(ids)) > 0.9 * len(ids)
 
 
 def without_totals(table: Table, labels: list[str]) -> Table:
@@ -148,25 +89,168 @@ def repeats(values: Iterable[str]) -> list[str]:
     return [value for value, count in Counter(values).items() if count > 1]
 
 
-def patient_ids(table: Table, patient_column: str | None) -> list[str]:
-    """Whose sample each row is: by a patient column, by TCGA barcode, or else the sample's id."""
-    samples = ids_at(table, INDEX)
-    if patient_column is None:
-        patient_column = next((name for name in _PATIENT_NAMES if table.matches(name)), None)
-    if patient_column is None:
-        barcodes = map(_TCGA_PATIENT.match, samples)
-        return [m[0] if m else sample for m, sample in zip(barcodes, samples, strict=True)]
-    patients = ids_at(table, table.position(patient_column))
-    pairs = zip(patients, samples, strict=True)
-    return [sample if is_missing(patient) else patient for patient, sample in pairs]
+def match_ids(ids: Sequence[str], others: Sequence[str]) -> dict[int, int]:
+    """Positions in ``ids`` to positions in ``others``: equal, or else alike and one-to-one."""
+    return Spellings(ids).match(Spellings(others))
 
 
-def refuse_repeated_patients(table: Table, patients: list[str]) -> None:
-    if repeated := repeats(patients):
-        samples = table.frame.index[[patient == repeated[0] for patient in patients]]
-        raise InputError(
-            f"{table.source} has several samples of {counted(len(repeated), 'patient')}: "
-            f"{repeated[0]!r} has {listed(samples)}. They would leak between training and test "
-            "folds. Keep one each, for instance with --where. If these are different patients, "
-            "give --patient-column."
+class Barcode(NamedTuple):
+    """A TCGA barcode's patient and, if it is long enough, its sample's type and vial, as '01A'."""
+
+    patient: str
+    sample: str
+
+    @classmethod
+    def of(cls, text: str) -> Self | None:
+        """Read a barcode, also from a file's name. Any other text gives None."""
+        found = _BARCODE.fullmatch(_file_stem(text)) if "tcga" in text.lower() else None
+        if found is None:
+            return None
+        return cls(f"TCGA-{found[1]}-{found[2]}".upper(), (found[3] or "").upper())
+
+    @property
+    def tissue(self) -> int:
+        """Rank the sample's type. From 10 on they are normal tissue, controls and cell lines."""
+        code = int(self.sample[:2] or 1)
+        if code in (1, 3, 9):
+            return PRIMARY_TUMOUR
+        return OTHER_TUMOUR if code < 10 or code == 40 else NOT_TUMOUR
+
+    @property
+    def rank(self) -> tuple[int, str]:
+        """Order a patient's samples: a primary tumour before another, and then by vial."""
+        return self.tissue, self.sample
+
+    def fits(self, other: Self) -> bool:
+        """Tell whether two barcodes of one patient can be of one sample."""
+        return self.sample.startswith(other.sample) or other.sample.startswith(self.sample)
+
+
+def tcga_patient(text: str) -> str | None:
+    """Return the patient's barcode, if the text starts with one."""
+    found = _TCGA_PATIENT.match(text)
+    return f"TCGA-{found[1]}-{found[2]}".upper() if found else None
+
+
+def id_key(sample: str) -> str:
+    """What an id shares with the form that R's ``make.names`` gives it, in any letter case."""
+    return re.sub(r"^x(?=[\d.])", "", re.sub(r"[\W_]", ".", sample.casefold()))
+
+
+def _file_stem(text: str) -> str:
+    return _FILE.sub("", _SEPARATOR.split(text)[-1]) if _FILE.search(text) else text
+
+
+def _bare_key(text: str) -> str:
+    """The key of an id without a gene's version, or a file's folder and extension."""
+    versioned = _VERSIONED.fullmatch(text)
+    return id_key(versioned[1] if versioned else _file_stem(text))
+
+
+class Spellings:
+    """A list of ids, which keeps their other spellings so that it can be matched many times."""
+
+    def __init__(self, ids: Sequence[str]) -> None:
+        self.ids = ids
+        self._positions = {text: i for i, text in enumerate(ids) if text}
+        self._groups: dict[Callable[[str], str], dict[str, list[str]]] = {}
+
+    def match(self, others: "Spellings") -> dict[int, int]:
+        """Pair positions here with positions there, by ever looser rules while any are left."""
+        found = {text: text for text in self._positions if text in others._positions}
+        for rule in (Spellings._alike, Spellings._bare, Spellings._by_barcode, Spellings._in_files):
+            if len(found) < min(len(self._positions), len(others._positions)):
+                found |= rule(self, others, found)
+        return {i: others._positions[found[x]] for i, x in enumerate(self.ids) if x in found}
+
+    def _alike(self, others: "Spellings", found: dict[str, str]) -> dict[str, str]:
+        return _one_to_one(self._by(id_key), others._by(id_key), found)
+
+    def _bare(self, others: "Spellings", found: dict[str, str]) -> dict[str, str]:
+        return _one_to_one(self._by(_bare_key), others._by(_bare_key), found)
+
+    def _by(self, key: Callable[[str], str]) -> dict[str, list[str]]:
+        if key not in self._groups:
+            self._groups[key] = defaultdict(list)
+            for text in self._positions:
+                self._groups[key][key(text)].append(text)
+        return self._groups[key]
+
+    @cached_property
+    def _barcodes(self) -> dict[str, list[tuple[str, Barcode]]]:
+        """Each patient's barcodes, the preferred first."""
+        read = [(text, barcode) for text in self._positions if (barcode := Barcode.of(text))]
+        patients = defaultdict(list)
+        for text, barcode in sorted(read, key=lambda x: (x[1].rank, x[0])):
+            patients[barcode.patient].append((text, barcode))
+        return patients
+
+    def _by_barcode(self, others: "Spellings", found: dict[str, str]) -> dict[str, str]:
+        pairs, taken = {}, set(found.values())
+        for ours, theirs in self._barcode_pairs(others):
+            if ours not in found and ours not in pairs and theirs not in taken:
+                pairs[ours] = theirs
+                taken.add(theirs)
+        return pairs
+
+    def _barcode_pairs(self, others: "Spellings") -> Iterator[tuple[str, str]]:
+        for patient, barcodes in self._barcodes.items():
+            for ours, a in barcodes:
+                for theirs, b in others._barcodes.get(patient, ()):
+                    # A patient's barcode stands for their tumour, and never for normal tissue.
+                    if a.fits(b) and (a.tissue == NOT_TUMOUR) == (b.tissue == NOT_TUMOUR):
+                        yield ours, theirs
+
+    @cached_property
+    def _files(self) -> dict[str, list[list[str]]]:
+        """For each id that is a file's name, the places in it where a sample's id may start."""
+        files = {
+            text: [_words(part) for part in _SEPARATOR.split(text)]
+            for text in self._positions
+            if _FILE.search(text) and not Barcode.of(text)
+        }
+        # Words that begin every name, such as a folder that R has joined on, can be passed over.
+        places = zip(*(parts[-1] for parts in files.values()), strict=False)
+        shared = len(list(takewhile(lambda words: len(set(words)) == 1, places)))
+        return {
+            text: [*parts, *(parts[-1][start + 1 :] for start in range(shared))]
+            for text, parts in files.items()
+        }
+
+    def _in_files(self, others: "Spellings", found: dict[str, str]) -> dict[str, str]:
+        """Pair ids with the files whose name or folder starts with them."""
+        if not others._files:
+            return {}
+        ids = {tuple(_words(text)): text for text in self._positions}
+        claims = []
+        for file in others._files.keys() - found.values():
+            held = {_leading_id(words, ids) for words in others._files[file]}
+            claims += [(text, file) for text in held if text is not None]
+        # Once two files hold one id, the rest of a name matters: 'S1_tumour' and 'S1_normal'.
+        ambiguous = repeats([*found, *(text for text, _ in claims)]) or repeats(
+            f for _, f in claims
         )
+        return {} if ambiguous or len(ids) < len(self._positions) else dict(claims)
+
+
+def _one_to_one(
+    ours: dict[str, list[str]], theirs: dict[str, list[str]], found: dict[str, str]
+) -> dict[str, str]:
+    pairs, taken = {}, set(found.values())
+    for key in ours.keys() & theirs.keys():
+        here = [text for text in ours[key] if text not in found]
+        there = [text for text in theirs[key] if text not in taken]
+        if len(here) == len(there) == 1:
+            pairs[here[0]] = there[0]
+    return pairs
+
+
+def _words(text: str) -> list[str]:
+    # STAR joins 'Aligned' to the sample's name without a mark between.
+    return re.findall(r"[^\W_]+", text.replace("Aligned.", ".Aligned.").casefold())
+
+
+def _leading_id(words: list[str], ids: dict[tuple[str, ...], str]) -> str | None:
+    """The longest id that these words start with."""
+    starts = (tuple(words[:length]) for length in range(len(words), 0, -1))
+    return next((ids[start] for start in starts if start in ids), None)

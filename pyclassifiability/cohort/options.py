@@ -13,7 +13,8 @@ Scale = Literal["log", "linear", "counts"]
 CLASS_OPTIONS = ("outcome", "poor", "good")
 EVENT_OPTIONS = ("event", "event_value", "competing_value", "censored_value")
 CUT_OFF_OPTIONS = ("poor_before", "good_after", "good_without_event")
-TIME_OPTIONS = ("time", *EVENT_OPTIONS, "censor_at", *CUT_OFF_OPTIONS)
+TIME_COLUMNS = ("time", "last_follow_up", "start_date")
+TIME_OPTIONS = (*TIME_COLUMNS, *EVENT_OPTIONS, "censor_at", *CUT_OFF_OPTIONS)
 EXPRESSION_OPTIONS = ("scale", "gene_column", "samples_in", "expression_sheet")
 # The headings of --help, which also decide the commands that an option belongs to.
 VARIABLES, MARKER, FILES = "clinical variables", "the marker", "patients and files"
@@ -47,6 +48,19 @@ class CohortOptions(
         tuple[str, ...], about("its values for good; others are set aside", "VALUE", OUTCOME)
     ] = ()
     time: Annotated[str | None, about("the column of follow-up times", "COLUMN", OUTCOME)] = None
+    last_follow_up: Annotated[
+        str | None, about("the times of those who have none in --time", "COLUMN", OUTCOME)
+    ] = None
+    start_date: Annotated[
+        str | None, about("when follow-up began, if the times are dates", "COLUMN", OUTCOME)
+    ] = None
+    date_order: Annotated[
+        Literal["dmy", "mdy", "ymd"] | None,
+        about("the order in dates that leave it open", None, OUTCOME),
+    ] = None
+    skip_negative_times: Annotated[
+        bool, about("leave out patients whose time is negative", None, OUTCOME)
+    ] = False
     event: Annotated[
         str | None, about("the column that says how follow-up ended", "COLUMN", OUTCOME)
     ] = None
@@ -112,8 +126,13 @@ class CohortOptions(
 
     def columns(self) -> list[str]:
         """The clinical columns that hold the variables, the marker and the outcome."""
-        names = (*(self.variables or ()), self.marker, self.outcome, self.time, self.event)
-        return [name for name in names if name is not None]
+        marker = [] if self.marker is None else [self.marker]
+        return [*(self.variables or ()), *marker, *self.outcome_columns().values()]
+
+    def outcome_columns(self) -> dict[str, str]:
+        """The clinical columns that hold the outcome, by the option that names each."""
+        names = {option: getattr(self, option) for option in ("outcome", *TIME_COLUMNS, "event")}
+        return {option: name for option, name in names.items() if name is not None}
 
     def refuse(self, names: Iterable[str], reason: str) -> None:
         """Refuse any of these options that was given, since it would have no effect."""
@@ -124,7 +143,10 @@ class CohortOptions(
     def check_outcome(self) -> None:
         """Refuse an outcome that is stated twice, in part or not at all."""
         given = self.given()
+        if self.start_date is None:
+            self.refuse(["date_order"], "without --start-date")
         if self.outcome is not None:
+            self.refuse(["skip_negative_times"], "without --time")
             if extra := [name for name in TIME_OPTIONS if name in given]:
                 raise InputError(
                     f"--outcome and {flag(extra[0])} state the outcome in two ways. Keep one."

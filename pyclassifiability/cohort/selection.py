@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -11,9 +12,12 @@ from pyclassifiability.cohort.encoding import as_factor, typed_column
 from pyclassifiability.cohort.follow_up import censored_at, check_usable, read_outcome
 from pyclassifiability.cohort.options import CohortOptions
 from pyclassifiability.cohort.outcomes import Outcome
+from pyclassifiability.cohort.patients import patient_ids, refuse_repeated_patients, spare_samples
 from pyclassifiability.cohort.table import Table
 from pyclassifiability.cohort.where import select
+from pyclassifiability.cohort.wording import listed
 from pyclassifiability.errors import InputError
+from pyclassifiability.options import flag
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +28,8 @@ class Selection:
     ----------
     table
         Their rows of the clinical table.
+    patients
+        Whose sample each row is.
     eligible
         All the named variables, typed, before anything was dropped for missing values.
     clinical
@@ -35,6 +41,7 @@ class Selection:
     """
 
     table: Table
+    patients: tuple[str, ...]
     eligible: pd.DataFrame
     clinical: pd.DataFrame
     marker: pd.Series | None
@@ -70,7 +77,7 @@ class _Flow:
 def select_patients(
     table: Table, assayed: Collection[str] | None, options: CohortOptions, *, keep_variables: bool
 ) -> Selection:
-    """Apply ``where``, the outcome's definition and the rules for missing values, in that order."""
+    """Apply ``where``, the rules for repeats, the outcome and the rules for gaps, in that order."""
     typed = _typed_variables(table, options)
     flow = _Flow(table)
     if assayed is not None:
@@ -79,14 +86,21 @@ def select_patients(
         flow.exclude(f"does not meet {options.where}", ~select(table, options.where))
     if not flow.remaining.any():
         raise InputError(f"No patient is left ({flow}). Check --where.")
+    patients, notes = patient_ids(table, options), []
+    spare = spare_samples(table, patients, flow.remaining, options, assayed=assayed is not None)
+    for reason, rows in spare.items():
+        flow.exclude(reason, rows)
+        if rows.any():
+            notes.append(f"Set aside as a {reason}: {listed(table.frame.index[rows])}.")
     chosen = flow.remaining
     stated = read_outcome(table.take(chosen), options)
-    for reason, patients in stated.exclusions.items():
-        flow.exclude(reason, flow.widen(patients, chosen))
+    for reason, rows in stated.exclusions.items():
+        flow.exclude(reason, flow.widen(rows, chosen))
     if options.marker is not None:
         flow.exclude(f"{options.marker} missing", typed[options.marker].isna().to_numpy())
 
-    eligible, notes = typed.loc[flow.remaining, list(options.variables or ())], [*stated.notes]
+    eligible = typed.loc[flow.remaining, list(options.variables or ())]
+    notes += stated.notes
     if not keep_variables and options.marker is None and stated.outcome.time is None:
         allowed = max(5, len(eligible) // 10)
         for name, gaps in eligible.isna().sum().items():
@@ -112,18 +126,22 @@ def select_patients(
         notes += _merged_spellings(table.column(str(name)))
     steps = pd.DataFrame(flow.steps, columns=["step", "excluded", "remaining"])
     marker = None if options.marker is None else clinical.pop(options.marker)
-    rows = table.take(flow.remaining)
-    return Selection(rows, eligible, clinical, marker, outcome, recorded, steps, notes)
+    analysed = table.take(flow.remaining)
+    patients = {column: list(compress(ids, flow.remaining)) for column, ids in patients.items()}
+    refuse_repeated_patients(analysed, patients)
+    surest = tuple(next(iter(patients.values())))
+    return Selection(analysed, surest, eligible, clinical, marker, outcome, recorded, steps, notes)
 
 
 def _typed_variables(table: Table, options: CohortOptions) -> pd.DataFrame:
     """The variables and then the marker, each as numbers or as a factor."""
     names = list(options.variables or ())
     positions = [table.position(name) for name in names]
-    roles = {"outcome": options.outcome, "time": options.time, "event": options.event}
-    taken = {table.position(name): role for role, name in roles.items() if name is not None}
-    if len(taken) < sum(name is not None for name in roles.values()):
-        raise InputError("--time and --event name the same column. They need one each.")
+    taken: dict[int, str] = {}
+    for option, name in options.outcome_columns().items():
+        if other := taken.get(table.position(name)):
+            raise InputError(f"{name!r} is the {other} column, so {flag(option)} needs another.")
+        taken[table.position(name)] = option.replace("_", " ")
     if options.marker is not None:
         if role := taken.get(table.position(options.marker)):
             raise InputError(f"{options.marker!r} is the {role} column. Name another --marker.")

@@ -33,12 +33,15 @@ _ORDERINGS: dict[type[ast.cmpop], Callable[[Any, Any], Any]] = {
 _EXAMPLE = """Write it like: stage == 3 and `tumour size` < 20 and site in ('colon', 'rectum')"""
 
 
-def select(table: Table, condition: str) -> Bools:
-    """The rows for which the condition is true. As in R's ``subset``, unknown is not true."""
+def select(table: Table, condition: str, *, whole: bool = False) -> Bools:
+    """The rows for which the condition is true. As in R's ``subset``, unknown is not true.
+
+    If the table is ``whole``, as it was read, a value that its column lacks is refused as misspelt.
+    """
     if len(condition) > MAX_LENGTH:
         raise InputError(f"--where is over {MAX_LENGTH:,} characters. Filter the file instead.")
     try:
-        answer = _Condition(table, condition).answer()
+        answer = _Condition(table, condition, whole).answer()
     except (SyntaxError, RecursionError, MemoryError):
         raise InputError(f"--where {condition!r} cannot be understood. {_EXAMPLE}") from None
     return answer.to_numpy(dtype=bool, na_value=False)
@@ -47,8 +50,8 @@ def select(table: Table, condition: str) -> Bools:
 class _Condition:
     """Evaluates to pandas' nullable booleans, whose logic of missing values is R's."""
 
-    def __init__(self, table: Table, condition: str) -> None:
-        self.table = table
+    def __init__(self, table: Table, condition: str, whole: bool) -> None:
+        self.table, self.whole = table, whole
         self.words: dict[str, str] = {}
         self.source = _TOKEN.sub(self._translate, condition)
 
@@ -112,7 +115,8 @@ class _Condition:
             cells, wanted = self._keys(node), [level_key(value) for value in values]
             known = set(cells.dropna())
             # A misspelt value would select nobody or, after !=, everybody.
-            if unknown := [value for value in values if level_key(value) not in known]:
+            unknown = [value for value in values if level_key(value) not in known]
+            if unknown and self.whole:
                 raise InputError(
                     f"--where: column {column.name!r} of {self.table.source} has no value "
                     f"{unknown[0]!r}. Its values are {listed(levels, 12)}. "

@@ -1,5 +1,6 @@
 """Small pieces of messages and names."""
 
+import re
 from collections.abc import Container, Iterable
 
 WARNING = "Warning: "  # A cohort issues each note that starts so as a DataWarning.
@@ -17,6 +18,12 @@ def listed(items: Iterable[object], limit: int = 6) -> str:
 def counted(count: int, noun: str) -> str:
     """'1 gene', '2 genes'."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def name_words(name: object) -> str:
+    """A column's name as lower-case words: 'cases.caseID' is 'cases case id'."""
+    parted = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name))
+    return " ".join(re.findall(r"[^\W_]+", parted.casefold()))
 
 
 def unused_name(name: str, taken: Container[str]) -> str:

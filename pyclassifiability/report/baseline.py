@@ -43,7 +43,8 @@ def baseline(cohort: Cohort) -> Baseline:
     if cohort.outcome.time is None:
         groups |= {"Poor": cohort.outcome.poor, "Good": ~cohort.outcome.poor}
     else:
-        columns[f"{options.time}, to event or censoring"] = pd.Series(cohort.outcome.time)
+        time = options.time if options.start_date is None else f"Days from {options.start_date}"
+        columns[f"{time}, to event or censoring"] = pd.Series(cohort.outcome.time)
     missing = dict(zip(cohort.baseline["variable"], cohort.baseline["missing"], strict=True))
     rows = []
     for name, column in columns.items():

@@ -244,7 +244,11 @@ def test_an_unknown_level_is_named_or_coded():
         ({"age": [np.inf] * 8}, {}, "infinite"),
         ({"sample": ["S1", *IDS[1:]]}, {}, "repeated: 'S1'"),
         ({"patient_id": list("aabcdefg")}, {}, "'a' has 'S0', 'S1'"),
-        ({"sample": [f"TCGA-A1-000{i // 2}-0{i}" for i in range(8)]}, {}, "several samples"),
+        (
+            {"sample": [f"TCGA-A1-000{i // 2}-01{'AB'[i % 2]}" for i in range(8)]},
+            {},
+            "several samples",
+        ),
     ],
 )
 def test_bad_input(columns, options, message):

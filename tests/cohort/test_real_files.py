@@ -77,9 +77,8 @@ def test_cbioportal():
     alone = read_cohort(None, patients, **options)
     assert alone.samples[0] == "TCGA-2J-AAB1"
     options["sample_table"] = shared("formats/data_clinical_sample.txt")
-    with pytest.raises(InputError, match="several samples of 1 patient: 'TCGA-HZ-A9TJ'"):
-        read_cohort(None, patients, **options)
-    joined = read_cohort(None, patients, **options, where="SAMPLE_TYPE == 'Primary'")
+    joined = read_cohort(None, patients, **options)
+    assert "first vial is used: 'TCGA-HZ-A9TJ-06'." in joined.summary()
     by_patient = joined.clinical.set_axis(joined.patients)
     assert by_patient.to_dict("index") == alone.clinical.to_dict("index")
 

@@ -37,7 +37,7 @@ TABLE = Table(pd.DataFrame(COLUMNS))
     ],
 )
 def test_conditions(condition, rows):
-    assert np.flatnonzero(select(TABLE, condition)).tolist() == rows
+    assert np.flatnonzero(select(TABLE, condition, whole=True)).tolist() == rows
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,7 @@ def test_conditions(condition, rows):
 )
 def test_refusals(condition, message):
     with pytest.raises(InputError, match=message):
-        select(TABLE, condition)
+        select(TABLE, condition, whole=True)
 
 
 def test_random_conditions_choose_the_rows_that_r_does():

@@ -4,8 +4,12 @@ With neither variables nor an outcome, list the clinical file's columns.
 """
 
 import argparse
+from typing import TYPE_CHECKING
 
 from pyclassifiability.cli.cohort_options import add_cohort_options, cohort_options
+
+if TYPE_CHECKING:
+    from pyclassifiability.arrays import Floats, Ints
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,17 +19,51 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from pyclassifiability.cohort.options import CohortOptions
+    from pyclassifiability.cohort.matching import join
+    from pyclassifiability.cohort.options import EXPRESSION_OPTIONS, CohortOptions
     from pyclassifiability.cohort.read import read_cohort, read_inputs
     from pyclassifiability.cohort.summary import list_columns
     from pyclassifiability.cohort.where import select
 
     given = cohort_options(args)
     options = CohortOptions.of(**given)
+    sections, expression = [], args.expression
     if options.columns():
-        print(read_cohort(args.expression, args.clinical, **{"variables": [], **given}).summary())
+        cohort = read_cohort(expression, args.clinical, **{"variables": [], **given})
+        sections, expression = [cohort.summary()], None
+        if cohort.outcome.time is not None:
+            sections.append(_follow_up(cohort.outcome.time, cohort.outcome.status))
+    else:
+        used = {"where", "sheet", "decimal", "sample_table"}
+        used |= {"id_column", "patient_column"} if options.sample_table else set()
+        used |= {"id_column", *EXPRESSION_OPTIONS} - {"scale"} if expression else set()
+        options.refuse(sorted(given.keys() - used), "on a list of columns. State the outcome too")
     if options.variables is None:
-        table = read_inputs(None, args.clinical, options).clinical
+        inputs = read_inputs(expression, args.clinical, options)
+        table = inputs.clinical
         if options.where is not None:
-            table = table.take(select(table, options.where))
-        print("\n" * bool(options.columns()) + list_columns(table))
+            table = table.take(select(table, options.where, whole=True))
+        sections.append(list_columns(table))
+        if inputs.expression is not None:
+            samples, assays = join(inputs.clinical, inputs.expression, options)
+            assert assays is not None
+            sections.append(f"{len(assays.positions)} of {len(samples)} samples have expression.")
+    print("\n\n".join(sections))
+
+
+def _follow_up(time: "Floats", status: "Ints") -> str:
+    """The range of the times, and the median that ``survfit`` gives with censoring as the event."""
+    import numpy as np
+
+    from pyclassifiability.measures.life_table import LifeTable
+
+    table = LifeTable(time, status)
+    curve = table.uncensored_by_survfit[:, 0]
+    reached, passed = table.times[curve <= 0.5 + 1e-8], table.times[curve < 0.5 - 1e-8]
+    median = "not reached"
+    if len(reached):  # Where the curve rests at a half, take the middle of that stretch.
+        median = f"{np.mean([reached[0], *passed[:1]]):g}"
+    return (
+        f"Follow-up\n  Times run from {time.min():g} to {time.max():g}.\n"
+        f"  The median follow-up, by reverse Kaplan-Meier, is {median}."
+    )
