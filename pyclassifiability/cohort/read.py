@@ -75,10 +75,12 @@ def read_inputs(expression: Data | None, clinical: Data, options: CohortOptions)
     decimal = _MARKS.get(options.decimal)
     values = None
     if isinstance(expression, pd.DataFrame):
+        options.refuse(["expression_sheet"], "on a data frame")
         values = Table(expression, "the expression table")
     elif expression is not None:
         values = read_expression(sources["expression"], options, decimal)
     if isinstance(clinical, pd.DataFrame):
+        options.refuse(["sheet"], "on a data frame")
         table = Table(clinical)
     else:
         table = read_clinical(sources["clinical"], options, values)

@@ -216,7 +216,9 @@ def skip_matrix_subheadings(sheet: Sheet, quantity: str | None) -> None:
 
     def is_subheading(row: Row) -> bool:
         words = sum(not is_missing(row.cells[j]) for j in numeric if j < len(row.cells))
-        return row.cells[0].endswith(" REF") or (words > 1 and 2 * words > len(numeric))
+        # One word alone is more likely a bad cell, unless the header is MAGE-TAB's.
+        least = 1 if sheet.names[0].endswith(" REF") else 2
+        return row.cells[0].endswith(" REF") or (words >= least and 2 * words > len(numeric))
 
     count = len(list(itertools.takewhile(is_subheading, sheet.head[:count])))
     if count:
