@@ -123,7 +123,11 @@ def _holds_numbers(column: pd.Series) -> bool:
     """Whether a column is meant as numbers, even if some cells, such as '>90', are not."""
     if pd.api.types.is_any_real_numeric_dtype(column):
         return True
-    texts = {level_key(text) for text in distinct_texts(column)[1] if not is_missing(text)}
+    cells = distinct_texts(column)[1]
+    # Most columns of numbers are settled here, without the slower reading of each cell.
+    if pd.to_numeric(pd.Series(cells), "coerce").notna().all() and cells:
+        return True
+    texts = {level_key(text) for text in cells if not is_missing(text)}
     if 2 * sum(map(is_number, texts)) > len(texts):
         return True
     # Many different values like '45 years' or '12%' are measurements, not levels.

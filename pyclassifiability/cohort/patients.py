@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -85,8 +86,9 @@ def _names_rows(table: Table, position: int) -> bool:
 
 def _is_named_for_patients(table: Table, position: int) -> bool:
     named = _PATIENT_COLUMN.fullmatch(name_words(table.frame.columns[position]))
-    # A 'case code' of 0 or 1 is a class.
-    return bool(named) and table.frame.iloc[:, position].nunique() > 2
+    # A 'case code' or a 'pt code' with a few values is a class or a stage.
+    few = min(_FEW_VALUES, max(2, len(table) // 6))
+    return bool(named) and table.frame.iloc[:, position].nunique() > few
 
 
 def numbered(table: Table) -> Table:
@@ -170,25 +172,32 @@ def _patient_places(table: Table, options: CohortOptions) -> Iterator[int]:
     yield from (j for name in _PATIENT_NAMES for j in table.matches(name))
     if any(map(tcga_patient, ids_at(table, INDEX))):
         yield INDEX
-    used = _used_columns(table, options)
-    taken = {table.position(name) for name in used.columns}
+    taken = {j for name in options.columns() for j in table.matches(name)}
     for j, name in enumerate(table.frame.columns):
         like_id = _ID_COLUMN.fullmatch(name_words(name)) or (j == 0 and firsts[1][:1].isalpha())
         if j not in taken and (
-            _is_named_for_patients(table, j) or (like_id and _marks_copies(ids_at(table, j), used))
+            _is_named_for_patients(table, j) or (like_id and _marks_copies(table, j, options))
         ):
             yield j
 
 
-def _marks_copies(ids: list[str], used: pd.DataFrame) -> bool:
+def _marks_copies(table: Table, position: int, options: CohortOptions) -> bool:
     """Whether most rows that repeat an id are copies, where rows are otherwise seldom alike."""
-    rows = used.set_axis(ids).loc[lambda frame: ~frame.index.map(is_missing).to_numpy(bool)]
-    distinct = rows.index.nunique()
-    if not _FEW_VALUES < distinct < len(rows) or 2 * len(rows.drop_duplicates()) <= distinct:
+    if table.frame.iloc[:, position].is_unique:
         return False
-    return bool(
-        2 * rows.reset_index(allow_duplicates=True).duplicated().sum() > len(rows) - distinct
-    )
+    table = table.take(np.array([not is_missing(text) for text in ids_at(table, position)]))
+    ids = ids_at(table, position)
+    distinct = len(set(ids))
+    if not _FEW_VALUES < distinct < len(ids):
+        return False
+    used = _used_columns(table, options)
+    varied = 2 * len(used.drop_duplicates()) > distinct
+    return varied and bool(2 * _copies(ids, used).sum() > len(ids) - distinct)
+
+
+def _copies(ids: list[str], used: pd.DataFrame) -> Bools:
+    """The rows that equal an earlier row with their id."""
+    return used.set_axis(ids).reset_index(allow_duplicates=True).duplicated().to_numpy()
 
 
 def spare_samples(
@@ -215,11 +224,9 @@ def spare_samples(
         first = best.setdefault(barcode.patient, barcode)
         second[row] = first is not barcode and (assayed or rank[0] > first.tissue)
     left, copies = left & ~second, np.zeros(len(table), dtype=bool)
-    if not assayed:
-        used = _used_columns(table, options)
-        for ids in patients.values():
-            rows = left & ~copies
-            copies[rows] = used.set_axis(ids)[rows].reset_index(allow_duplicates=True).duplicated()
+    for ids in () if assayed else filter(repeats, patients.values()):
+        rows = left & ~copies
+        copies[rows] = _copies(list(compress(ids, rows)), _used_columns(table.take(rows), options))
     return {
         "normal or control sample, by its barcode": normal,
         "further sample of a patient, whose primary tumour or first vial is used": second,

@@ -16,7 +16,7 @@ from pyclassifiability.cohort.wording import WARNING, counted, listed
 from pyclassifiability.errors import InputError
 
 _TIME_OF_DAY = re.compile(r"[ T]\d\d?:\d\d.*")
-_COMPACT_DATE = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)")
+_COMPACT_DATE = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:\.0+)?")
 _PLAIN_FORMATS = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
 _OPEN_FORMATS = {
     "dmy": ("%d %m %Y", "%d %m %y"),

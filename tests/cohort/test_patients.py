@@ -68,7 +68,7 @@ def test_two_assays_of_one_patient_are_never_merged():
 
 def test_a_shared_site_or_class_is_no_repeat():
     table = patients("sample", [f"S{i}" for i in range(48)])
-    table = table.assign(site_id=np.arange(48) // 4, case_code=table["dead"])
+    table = table.assign(site_id=np.arange(48) // 4, pt_code=np.arange(48) % 4)
     assert len(Cohort(None, table, **OPTIONS)) == 48
     assert len(Cohort(None, table, variables=[], outcome="dead")) == 48
 

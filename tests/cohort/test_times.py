@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pyclassifiability import Cohort, DataWarning, InputError
+from pyclassifiability import Cohort, DataWarning, InputError, added_value, validate
 from pyclassifiability.cli.main import main
 
 DAYS = [205, 164, 1671, 30, 900, 412]
@@ -42,7 +42,7 @@ def test_times_may_be_missing_by_chance_but_not_by_status():
 
 @pytest.mark.parametrize(
     "layout",
-    [None, "%Y-%m-%d", "%Y%m%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y %H:%M", "%d%b%Y", "%B %d, %Y"],
+    [None, "%Y-%m-%d", "%Y%m%d.0", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y %H:%M", "%d%b%Y", "%B %d, %Y"],
 )
 def test_times_from_dates(layout):
     dates = {"start": START, "time": END}
@@ -112,3 +112,20 @@ def test_describe_shows_the_follow_up(dead, median, tmp_path, capsys):
     assert "Times run from 10 to 60." in shown
     assert f"Kaplan-Meier, is {median}." in shown
     assert main(["describe", str(path), "--censor-at", "5"]) == 2
+
+
+def test_a_saved_model_keeps_its_time_columns_until_another_time_is_named():
+    rng = np.random.default_rng(0)
+
+    def table(prefix):
+        days, dead = rng.integers(1, 900, 60), rng.integers(0, 2, 60)
+        columns = {"age": rng.normal(60, 9, 60), "m": rng.normal(size=60), "dead": dead}
+        columns |= {"days": days, "died": np.where(dead, days, np.nan), "seen": days}
+        return pd.DataFrame(columns, [f"{prefix}{i}" for i in range(60)])
+
+    options = {"time": "died", "last_follow_up": "seen", "event": "dead", "censor_at": 700}
+    training = Cohort(None, table("a"), variables="age", marker="m", **options)
+    model, new = added_value(training, horizon=400, repeats=1, jobs=1).model, table("b")
+    expected = np.minimum(new["days"], 700).tolist()
+    assert validate(model, new).cohort.outcome.time.tolist() == expected
+    assert validate(model, new.drop(columns="seen"), time="days").cohort.outcome.time.tolist() == expected

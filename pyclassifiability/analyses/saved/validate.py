@@ -22,6 +22,7 @@ from pyclassifiability.cohort.matching import join
 from pyclassifiability.cohort.options import (
     CLASS_OPTIONS,
     EVENT_OPTIONS,
+    TIME_COLUMNS,
     TIME_OPTIONS,
     CohortOptions,
 )
@@ -104,6 +105,8 @@ def _with_defaults(model: SavedModel, options: dict[str, Any]) -> CohortOptions:
         void += TIME_OPTIONS
     if "time" in given or given.get("outcome", trained.get("outcome")) != trained.get("outcome"):
         void += CLASS_OPTIONS
+    if given.get("time", trained.get("time")) != trained.get("time"):
+        void += TIME_COLUMNS
     if given.get("event", trained.get("event")) != trained.get("event"):
         void += EVENT_OPTIONS
     variables = [model.variables[j] for j in model.identifying]
