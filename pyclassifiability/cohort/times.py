@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from pyclassifiability.errors import InputError
 
 _TIME_OF_DAY = re.compile(r"[ T]\d\d?:\d\d.*")
 _COMPACT_DATE = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:\.0+)?")
+_DAY_NUMBER = re.compile(r"\d{5}(\.\d+)?")
 _PLAIN_FORMATS = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
 _OPEN_FORMATS = {
     "dmy": ("%d %m %Y", "%d %m %y"),
@@ -123,6 +125,9 @@ def _dates(table: Table, names: list[str], stated: str | None) -> list[Floats]:
     cells = pd.concat([table.column(name).astype(object) for name in names])
     codes, texts = distinct_texts(cells)
     fields, present = list(map(_date_fields, texts)), [not is_missing(text) for text in texts]
+    # Excel, R and Stata count days from different starts, which cancel if every date is a count.
+    if all(_DAY_NUMBER.fullmatch(text.strip()) for text in compress(texts, present)):
+        return [table.numbers(table.column(name)) for name in names]
 
     def error(faulty: Bools, problem: str) -> InputError:
         cell = int(faulty[codes].argmax())

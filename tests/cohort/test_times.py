@@ -52,6 +52,11 @@ def test_times_from_dates(layout):
         cohort(columns)
 
 
+def test_times_from_a_spreadsheets_day_numbers():
+    columns = {"start": 41959, "time": np.add(DAYS, 41959)}
+    assert cohort(columns, start_date="start").outcome.time.tolist() == DAYS
+
+
 def test_day_and_month_are_never_guessed():
     columns = {"start": ["01/01/2015"] * 6, "time": ["02/03/2015"] * 6}
     with pytest.raises(InputError, match=r"'02/03/2015'.*`date_order='dmy'` or `date_order='mdy'`"):
@@ -125,7 +130,10 @@ def test_a_saved_model_keeps_its_time_columns_until_another_time_is_named():
 
     options = {"time": "died", "last_follow_up": "seen", "event": "dead", "censor_at": 700}
     training = Cohort(None, table("a"), variables="age", marker="m", **options)
-    model, new = added_value(training, horizon=400, repeats=1, jobs=1).model, table("b")
+    model, new = added_value(training, horizon=400, repeats=1, jobs=1).saved_model, table("b")
     expected = np.minimum(new["days"], 700).tolist()
     assert validate(model, new).cohort.outcome.time.tolist() == expected
-    assert validate(model, new.drop(columns="seen"), time="days").cohort.outcome.time.tolist() == expected
+    assert (
+        validate(model, new.drop(columns="seen"), time="days").cohort.outcome.time.tolist()
+        == expected
+    )
