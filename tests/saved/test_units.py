@@ -67,6 +67,7 @@ def model(request):
         ("age", [999, *NEW.age[1:]], "holds 999"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:Column .age. is 999")
 def test_other_units_and_codes_are_refused_by_name(model, name, values, message):
     for use in (model.predict, lambda table: pc.validate(model, table)):
         with pytest.raises(pc.InputError, match=f"'{name}'.*{message}"):
@@ -141,6 +142,11 @@ def test_a_risk_model_of_format_1_checks_what_it_can():
     time = model.training.cohort_options.time
     with pytest.raises(pc.InputError, match="another unit of time"):
         pc.validate(model, table.assign(**{time: table[time] * 12}))
+    training = pd.read_csv(STORED / "inputs/training.csv", index_col=0).rename(index="Q{}".format)
+    with pytest.raises(pc.InputError, match="event time of a training patient"):
+        pc.validate(model, training.rename_axis("sample"))
+    saved = json.loads((STORED / "models/risk-survival-marker.json").read_text())
+    assert pc.validate(model, table).run["model"]["sha256"] == saved["sha256"]
 
 
 def assayed(seed, count=80):

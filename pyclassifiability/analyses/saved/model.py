@@ -1,7 +1,9 @@
 """A fitted model with all that is needed to apply it to new patients."""
 
+import json
 import os
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +51,7 @@ class Training(msgspec.Struct, frozen=True, omit_defaults=True):
     time_scale: TimeScale | None = None
 
 
-class SavedModel(Frozen, frozen=True, eq=False):
+class SavedModel(Frozen, frozen=True, eq=False, dict=True):
     """A frozen model, from `fit`, `added_value` or `load_model`. It holds no patient's row.
 
     Attributes
@@ -65,9 +67,9 @@ class SavedModel(Frozen, frozen=True, eq=False):
     training: Training
     fingerprints: Fingerprints
 
-    @property
+    @cached_property
     def checksum(self) -> str:
-        """The SHA-256 that identifies the model, as `save` writes it in the file."""
+        """The SHA-256 that identifies the model: that in its file, or that which `save` writes."""
         return _checksum(msgspec.to_builtins(self, enc_hook=lambda array: array.tolist()))
 
     @property
@@ -186,4 +188,6 @@ def load_model(path: str | os.PathLike[str]) -> SavedModel:
     """Read a model file that `SavedModel.save` wrote."""
     saved = read_model(Path(path), SavedModel)
     parts.check_savable(saved.model)
+    # A file of an earlier format would be written otherwise now, and so get another checksum.
+    vars(saved)["checksum"] = json.loads(Path(path).read_bytes())["sha256"]
     return saved

@@ -23,7 +23,7 @@ _BEYOND_CHANCE = 1e-3
 _PAIRINGS = 100_000
 _FEWEST_GENES = 5
 _BAND_GENES, _BANDS, _EXTREMES = 100, 3, 8
-_FEWEST_VALUES, _NEIGHBOURS = 5, 20
+_FEWEST_VALUES, _NEIGHBOURS, _FEWEST_TIMES = 5, 20, 20
 
 
 @dataclass(frozen=True)
@@ -215,6 +215,23 @@ class Fingerprints(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def _row_hash(self, number: str, values: str, patients: int) -> int:
         return self._hash(f"{number}:{values}") % (patients * _GUESSES_PER_ACCIDENT)
+
+
+def refuse_same_event_times(training_times: Floats, new: Identities) -> None:
+    """Recognise a training table by a risk model's event times, where there are no row hashes."""
+    time, events = new.outcome.time, new.outcome.poor
+    if time is None or len(times := np.unique(time[events])) < _FEWEST_TIMES:
+        return
+
+    def near(values: Floats, within: float) -> Bools:
+        first = np.searchsorted(training_times, values - within)
+        return np.asarray(first < np.searchsorted(training_times, values + within, side="right"))
+
+    # Times in whole months all match anyway, but then so do the months beside them.
+    step = float(np.quantile(np.diff(np.unique(time)), 0.1))
+    chance = (near(np.r_[times - step, times + step], step / 2).sum() + 1) / (2 * len(times) + 2)
+    if near(times, step * 1e-6).all() and (2 * chance / (1 + chance)) ** len(times) < 1e-6:
+        _refuse("have the event time of a training patient", np.array(new.samples)[events].tolist())
 
 
 def _hash(salt: str, text: str) -> int:

@@ -12,7 +12,7 @@ from pyclassifiability.analyses.added_value.result import RiskValidation
 from pyclassifiability.analyses.result import run_record
 from pyclassifiability.analyses.saved.applying import UNSEEN_LEVEL, outside_training
 from pyclassifiability.analyses.saved.model import SavedModel
-from pyclassifiability.analyses.saved.overlap import Identities
+from pyclassifiability.analyses.saved.overlap import Identities, refuse_same_event_times
 from pyclassifiability.analyses.saved.units import time_scale
 from pyclassifiability.analyses.saved.validation import Validation, measure_table
 from pyclassifiability.arrays import Floats
@@ -149,6 +149,8 @@ def _new_cohort(
         deviations = {sample: row for sample, row in rows if sample in assayed}
     patients = Identities.of(cohort, codes[:, model.identifying], deviations)
     cohort.notes += tuple(model.fingerprints.refuse_overlap(patients))
+    if isinstance(model.model, RiskModel) and not model.fingerprints.tables:
+        refuse_same_event_times(model.model.regressions["baseline"].times, patients)
     return cohort, Patients(codes, values)
 
 
