@@ -124,6 +124,12 @@ def test_training_patients_under_new_ids_are_refused(model, table):
         pc.validate(model, table.set_axis(ids))
 
 
+def test_a_variable_calculated_from_others_does_not_make_patients_the_same():
+    old, new = (x.assign(score=0.2 * x["size"] + x.stage - x.er) for x in (TRAINING, NEW))
+    cohort = pc.Cohort(None, old, variables=["size", "stage", "er", "score"], outcome="died")
+    assert len(pc.validate(pc.fit(cohort, "clinical"), new).cohort) == 150
+
+
 def test_the_record_identifies_the_model(model, tmp_path):
     model.save(tmp_path / "model.json")
     NEW.to_csv(tmp_path / "new.csv")

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -75,11 +76,14 @@ class RowHashes(msgspec.Struct, frozen=True):
         The buckets that the table's rows fall in.
     whole
         A hash of all the rows in sorted order, if they are varied enough to be the table's own.
+    repeated
+        The share of rows that equal another, which is how often a new patient's would by chance.
     """
 
     buckets: int
     rows: tuple[int, ...]
     whole: int | None
+    repeated: float
 
     @classmethod
     def of(cls, table: Floats, salt: str) -> Self:
@@ -87,11 +91,14 @@ class RowHashes(msgspec.Struct, frozen=True):
         buckets = min(combinations, len(table) * _GUESSES_PER_ACCIDENT)
         texts = sorted(map(_as_text, table.tolist()))
         whole = _hash(salt, str(texts)) if len(set(texts)) > _FEWEST_VALUES else None
-        return cls(buckets, tuple(sorted({_hash(salt, text) % buckets for text in texts})), whole)
+        rows = tuple(sorted({_hash(salt, text) % buckets for text in texts}))
+        repeated = sum(count for count in Counter(texts).values() if count > 1) / len(texts)
+        return cls(buckets, rows, whole, repeated)
 
     def recognised(self, table: Floats, salt: str) -> Bools:
         """Tell which rows match, if more do than chance explains; otherwise mark none."""
-        if self.of(table, salt).whole == self.whole is not None:
+        new = self.of(table, salt)
+        if self.whole is not None and new.whole == self.whole:
             return np.ones(len(table), dtype=bool)
         nobody, known = np.zeros(len(table), dtype=bool), set(self.rows)
         variety = [len(np.unique(column)) for column in table.T]
@@ -112,6 +119,8 @@ class RowHashes(msgspec.Struct, frozen=True):
             altered[:, finest] = np.roll(rows[:, finest], offset * (-1) ** offset)
             by_chance += int(matching(altered).sum())
         chance = (by_chance + 1) / (len(offsets) * len(rows) + 2)
+        # That is too low if one column is calculated from others, as a prognostic index is.
+        chance = max(chance, self.repeated, new.repeated)
         generous = 2 * chance / (1 + chance)  # Twice the odds, as the estimate is rough.
         beyond = _binomial_tail(int(matching(rows).sum()), len(rows), generous) < _BEYOND_CHANCE
         return matching(table) if beyond else nobody
