@@ -1,19 +1,26 @@
 """Making expression values fit for analysis: on a log scale, and without gaps."""
 
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
-import pandas as pd
 
-from pyclassifiability.arrays import Floats
+from pyclassifiability.arrays import Bools, Floats, Ints
+from pyclassifiability.cohort import quality
 from pyclassifiability.cohort.assays import Assays
-from pyclassifiability.cohort.options import CohortOptions
+from pyclassifiability.cohort.options import CohortOptions, Scale
 from pyclassifiability.cohort.table import Table
-from pyclassifiability.cohort.wording import counted
+from pyclassifiability.cohort.wording import WARNING, counted, listed
 from pyclassifiability.errors import InputError
 
 MAX_MISSING_SHARE = 0.2
 _SAMPLED_VALUES = 20_000
+_FEW_VALUES = 100  # Fewer than this cannot contradict a stated scale.
+_LARGEST_LOG = 30  # Log2 of a billion.
+_TALLIED_PATIENTS = 64
+# A small panel was chosen by hand, and in a small cohort every gene rests on few patients.
+_SMALL_PANEL, _SMALL_COHORT = 20, 12
+_ON_LOG, _ON_READS = 2, 10  # How far above its floor a gene is clearly switched on.
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,37 +32,22 @@ class Prepared:
     notes: list[str]
 
 
-def refuse_outcome_among_genes(
-    table: Table, columns: list[str], genes: tuple[str, ...], values: Floats
-) -> None:
-    """One wide file given as both tables would offer the outcome to the models as a gene."""
-    folded = [gene.casefold() for gene in genes]
-    for name in columns:
-        if name.casefold() in folded:
-            as_gene = values[:, folded.index(name.casefold())]
-            clinical = pd.to_numeric(table.column(name), "coerce").to_numpy(float, na_value=np.nan)
-            if np.array_equal(clinical, as_gene, equal_nan=True):
-                raise InputError(
-                    f"The expression table holds the outcome's column {name!r}, which would be "
-                    "used as a gene. Remove every clinical column from it."
-                )
-
-
 def prepare(assays: Assays, clinical: Table, codes: Floats, options: CohortOptions) -> Prepared:
-    """Take logs if need be, drop genes with many gaps and fill the rest.
+    """Take logs if need be, check the samples, drop genes with little to tell and fill the gaps.
 
     ``clinical`` holds the analysed patients' rows, and ``codes`` their variables as numbers.
     """
     samples = list(clinical.frame.index)
-    values, genes, source = assays.values(samples), assays.genes, assays.table.source
-    assays.refuse_empty(values, tuple(samples))
-    columns = [name for name in (options.outcome, options.time, options.event) if name]
-    refuse_outcome_among_genes(clinical, columns, genes, values)
-    scale = options.scale
-    notes = []
-    gaps = np.zeros(len(genes), dtype=np.int64)
-    for row in values:  # A mask of the whole matrix would raise the peak memory.
-        gaps += np.isnan(row)
+    values, source, scale = assays.values(samples), assays.table.source, options.scale
+    quality.refuse_blank_samples(values, clinical, source)
+    notes = _check_stated_scale(values, scale, source)
+    if scale == "linear":
+        negative = int((values < 0).sum())
+        floored = f", after raising {counted(negative, 'negative value')} to 0" if negative else ""
+        notes.append(f"Expression was transformed to log2(x + 1){floored}.")
+        values = log_intensities(values)
+
+    gaps, floor, above = _tally(values)
     keep = gaps <= MAX_MISSING_SHARE * len(values) + 1e-9
     if not keep.any():
         raise InputError(
@@ -64,37 +56,123 @@ def prepare(assays: Assays, clinical: Table, codes: Floats, options: CohortOptio
         )
     if dropped := int((~keep).sum()):
         notes.append(f"Dropped {counted(dropped, 'gene')} missing in over 20% of the patients.")
-    if scale is None:
-        refuse_unlogged(values, source)
-    elif scale == "linear":
-        negative = int((values < 0).sum())
-        floored = f", after raising {counted(negative, 'negative value')} to 0" if negative else ""
-        notes.append(f"Expression was transformed to log2(x + 1){floored}.")
-        values = log_intensities(values)
-    elif scale == "counts":
+    measured = keep & (above >= 0.75 * (len(values) - gaps))
+    if scale == "counts":
         # On the log scale such a gene would follow the library size, and nothing else.
-        silent = keep & ~(values > 0).any(axis=0)
+        silent = keep & (above == 0) & (floor == 0)
         keep &= ~silent
-        values = _voom(values, source, assays.normalisation_factors(samples))
         notes.append(
             "Counts were transformed to log2 counts per million by limma's voom; "
             f"{counted(int(silent.sum()), 'gene')} with no reads were dropped."
         )
+    empty = _nearly_empty(values, keep, floor, above, _ON_READS if scale == "counts" else _ON_LOG)
+    if empty.any():
+        keep &= ~empty
+        notes.append(
+            f"Set aside {counted(int(empty.sum()), 'nearly empty gene')}, at zero or at their "
+            "lowest value in nearly every patient."
+        )
+    if scale == "counts":
+        values = _voom(values, source, assays.normalisation_factors(samples))
+
+    notes += _check_outliers(values, measured, clinical, scale, source)
+    notes += quality.check_duplicates(values, keep, codes, clinical, source)
     if filled := int(gaps[keep].sum()):
         _fill_with_medians(values, np.flatnonzero(keep & (gaps > 0)))
         notes.append(f"Filled {counted(filled, 'missing value')} with the gene's median.")
     if not keep.all():
         values = _keep_columns(values, np.flatnonzero(keep))
-        genes = tuple(gene for gene, kept in zip(genes, keep, strict=True) if kept)
-    return Prepared(values, genes, notes)
+    return Prepared(values, tuple(compress(assays.genes, keep)), notes)
+
+
+def _tally(values: Floats) -> tuple[Ints, Floats, Ints]:
+    """Each gene's number of gaps, its lowest value, and how many patients lie above that."""
+    floor = np.fmin.reduce(values, axis=0)
+    gaps, above = np.zeros((2, values.shape[1]), dtype=np.int64)
+    # A mask of the whole matrix would raise the peak memory, and bytes add up fastest.
+    for start in range(0, len(values), _TALLIED_PATIENTS):
+        block = values[start : start + _TALLIED_PATIENTS]
+        gaps += np.isnan(block).view(np.uint8).sum(axis=0, dtype=np.uint8)
+        above += (block > floor).view(np.uint8).sum(axis=0, dtype=np.uint8)
+    return gaps, floor, above
+
+
+def _nearly_empty(values: Floats, kept: Bools, floor: Floats, above: Ints, on: float) -> Bools:
+    """Mark the kept genes that leave their floor in too few patients to have a usable variance.
+
+    A gene that rises by ``on`` in enough patients is an on/off marker, and is not marked.
+    """
+    patients = len(values)
+    if patients < _SMALL_COHORT or kept.sum() < _SMALL_PANEL:
+        return np.zeros_like(kept)
+    empty = kept & (above < max(0.1 * patients, 3))
+    # A gene that is constant at some level does no harm, and is not empty.
+    empty &= (above > 0) | (floor == 0) | (floor == floor[kept].min())
+    carriers = np.clip(0.05 * patients, 3, 30)
+    rare = np.flatnonzero(empty & (above >= carriers))
+    raised = floor[rare] + on
+    empty[rare] = sum(row[rare] >= raised for row in values) < carriers
+    return empty if (kept & ~empty).any() else np.zeros_like(kept)
+
+
+def _check_outliers(
+    values: Floats, measured: Bools, clinical: Table, scale: Scale | None, source: str
+) -> list[str]:
+    """Stop at samples that failed, and return a warning of those that are only unusual."""
+    other_scale, noise, unlike = quality.outlying_samples(values, measured)
+    if scale is None:
+        # One unlogged sample is that sample's fault, which no --scale would mend.
+        refuse_unlogged(values[~other_scale] if other_scale.any() else values, source)
+    faults = {
+        "has values on another scale than the other samples' in": other_scale,
+        "has values that bear no relation to the other samples' in": noise,
+    }
+    quality.refuse_failed(faults, clinical, source)
+    named = clinical.frame.index[unlike]
+    if named.empty:
+        return []
+    return [
+        f"{WARNING}Expression is far from everyone else's in {counted(len(named), 'sample')}. "
+        f"Leave out any whose assay failed: {listed(named)}."
+    ]
+
+
+def _check_stated_scale(values: Floats, scale: Scale | None, source: str) -> list[str]:
+    """Stop at a stated scale that the values contradict, and return a warning if they may."""
+    if scale is None or values.size < _FEW_VALUES:
+        return []
+    some, largest = _some_values(values), float(np.fmax.reduce(values, axis=None))
+    if scale == "log":
+        if np.quantile(some, 0.9) > 50 and largest > 1000:
+            raise InputError(
+                f"The values in {source} are not logged, though --scale log says so: the largest "
+                f"is {largest:.6g}. Give --scale linear for intensities or TPM, or --scale counts."
+            )
+        return []
+    # Fractions alone prove nothing, since RSEM and Salmon share reads between genes.
+    if largest > _LARGEST_LOG or np.array_equal(some, some.round()):
+        return []
+    evidence = f"The values in {source} look logged already: the largest is {largest:.3g}."
+    # Unlogged ratios are small too, but they are positive and gather round 1.
+    ratios = np.mean(some < 0) < 0.1 and np.mean(some > 4) < 0.1 * np.mean(some > 0)
+    if scale == "linear" and ratios:
+        return [f"{WARNING}{evidence} If they are, give --scale log."]
+    raise InputError(
+        f"{evidence} With --scale {scale} they would be logged twice. Give --scale log."
+    )
+
+
+def _some_values(values: Floats) -> Floats:
+    """A fixed random sample of the values that are not missing."""
+    some = values.ravel()
+    if len(some) > _SAMPLED_VALUES:
+        some = some[np.random.default_rng(0).integers(len(some), size=_SAMPLED_VALUES)]
+    return some[~np.isnan(some)]
 
 
 def refuse_unlogged(values: Floats, source: str) -> None:
     """Stop at values that no usual log scale gives."""
-    some = values.ravel()
-    if len(some) > _SAMPLED_VALUES:
-        some = some[np.random.default_rng(0).integers(len(some), size=_SAMPLED_VALUES)]
-    some = some[~np.isnan(some)]
+    some = _some_values(values)
     if not some.size:
         return
     largest = float(np.fmax.reduce(values, axis=None))

@@ -77,8 +77,8 @@ def test_numbered_samples_are_not_confused_with_numbered_genes_or_rows():
 
 def test_the_outcome_cannot_be_among_the_genes():
     wide = clinical(A=np.arange(8.0))
-    with pytest.raises(InputError, match="holds the outcome's column 'poor'"):
-        cohort(wide, wide)
+    with pytest.warns(DataWarning, match="clinical data beside the genes"):
+        assert "poor" not in cohort(wide, wide).genes
     assert "POOR" in cohort(expression().rename({"A": "POOR"})).genes
 
 

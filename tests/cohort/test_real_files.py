@@ -6,7 +6,7 @@ from pyclassifiability.cli.main import main
 from pyclassifiability.cohort.matching import join
 from pyclassifiability.cohort.options import CohortOptions
 from pyclassifiability.cohort.read import read_cohort, read_inputs
-from pyclassifiability.errors import InputError
+from pyclassifiability.errors import DataWarning, InputError
 from tests.shared_data import shared
 
 BREAST_VARIABLES = (
@@ -55,7 +55,8 @@ def test_geo():
     assert (ovary.genes[0], ovary.expression[1, 0]) == ("121_at", 10.46644783)
     assert ovary.outcome.time[:3].tolist() == [66, 12, 55]
     path = shared("formats/GSE51280_series_matrix.txt.gz")
-    breast = read_cohort(path, path, variables=["age", "pam50_call"], outcome="clinicalbenefit")
+    with pytest.warns(DataWarning, match="far from everyone else's in 1 sample"):
+        breast = read_cohort(path, path, variables=["age", "pam50_call"], outcome="clinicalbenefit")
     assert breast.expression.shape == (24, 123)
     assert breast.clinical.loc["GSM1241792"].tolist() == [58, "Her2"]
 
@@ -65,8 +66,10 @@ def test_gct_with_its_class_file():
     options = {"variables": [], "outcome": "class", "poor": "AML"}
     with pytest.raises(InputError, match="do not look logged"):
         read_cohort(*files, **options)
-    cohort = read_cohort(*files, **options, scale="linear")
-    assert cohort.expression.shape == (48, 9020)
+    with pytest.warns(DataWarning, match="far from everyone else's.*'AML_24'"):
+        cohort = read_cohort(*files, **options, scale="linear")
+    assert cohort.expression.shape == (48, 8606)
+    assert "414 nearly empty genes" in cohort.summary()
     assert cohort.outcome.poor.tolist() == [sample.startswith("AML") for sample in cohort.samples]
 
 

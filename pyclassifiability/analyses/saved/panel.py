@@ -121,6 +121,7 @@ class Panel(msgspec.Struct, frozen=True, omit_defaults=True):
         self, assays: Assays, samples: list[str], options: CohortOptions
     ) -> tuple[Floats, list[str]]:
         """These samples by the model's genes, on the log scale and without gaps; and notes."""
+        assays = assays.including(self.genes)
         self._refuse_positions(assays, options)
         source, columns = assays.table.source, self._columns(assays)
         logged, scale = assays.values(samples), options.scale or self.scale
