@@ -12,7 +12,7 @@ from pyclassifiability.cohort.table import Table
 
 # Each pattern allows for R's make.names, which writes dots for punctuation and may add an X.
 _SUMMARY = re.compile(
-    r"x?[\W_]*(n[\W_])?(no.?feature|ambiguous|too.low.aqual|not.aligned|alignment.not.unique"
+    r"(?=\D*+$)x?[\W_]*(n[\W_])?(no.?feature|ambiguous|too.low.aqual|not.aligned|alignment.not.unique"
     r"|unmapped|multimapping|assigned|unassigned([\W_].+)?)",
     re.IGNORECASE,
 )
@@ -34,6 +34,7 @@ _CLINICAL_WORDS = (
 )  # EFS on its own is a gene.
 _LINKING_WORDS = "up|fu|to|at|in|of|last|overall|free|disease|vital|diagnosis|tumou?r"
 _CLINICAL_NAME = re.compile(
+    r"(?=\D*+$)"  # Most gene ids have a digit, which ends the search at once.
     rf"[\W_]*(({_LINKING_WORDS})[\W_]+)*({_CLINICAL_WORDS})"
     rf"([\W_]+({_CLINICAL_WORDS}|{_LINKING_WORDS}))*[\W_]*",
     re.IGNORECASE,

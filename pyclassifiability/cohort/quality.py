@@ -17,6 +17,7 @@ from pyclassifiability.errors import InputError
 # Fewer genes or patients than these cannot show what is usual in a cohort.
 _FEW_GENES, _MANY_GENES, _FEW_PATIENTS = 5, 20, 6
 _JUDGED_GENES = 500  # Enough to judge a sample by, at a small and bounded cost.
+_SCREENED_GENES = 4000  # The most variable genes are sought among this many.
 _PROFILED_PATIENTS = 200
 _BLOCK = 256
 _NEIGHBOUR = 5  # A pair is compared with the fifth nearest patient, so that triplets show too.
@@ -146,6 +147,7 @@ def _similar_pairs(values: Floats, genes: Ints) -> dict[tuple[int, int], _Likene
     if len(genes) < _FEW_GENES or len(values) < _FEW_PATIENTS:
         return {}
     if len(genes) > _JUDGED_GENES:
+        genes = genes[:: len(genes) // _SCREENED_GENES + 1]
         variance = np.square(_centred(_some_patients(values).take(genes, axis=1))).sum(axis=0)
         genes = np.sort(genes[np.argsort(-variance, kind="stable")[:_JUDGED_GENES]])
     judged = values.take(genes, axis=1)
