@@ -8,7 +8,7 @@ import pandas as pd
 
 from pyclassifiability import Cohort, DataWarning, read_cohort
 from pyclassifiability.cohort.spreadsheet import write_csv
-from pyclassifiability.report.folder import ResultFolder
+from pyclassifiability.storage.folder import ResultFolder
 from tests.shared_data import shared
 
 TASKS = {

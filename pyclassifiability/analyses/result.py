@@ -2,10 +2,9 @@
 
 import platform
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any, ClassVar
 
 import msgspec
@@ -14,11 +13,8 @@ import pandas as pd
 
 from pyclassifiability import __version__
 from pyclassifiability.cohort.cohort import Cohort
-
-# Of run.json and the files beside it. Every later release must read this one.
-RUN_FORMAT = 1
-
-FileWriter = Callable[[Path], object]
+from pyclassifiability.storage.folder import PACKAGE, RUN_FORMAT
+from pyclassifiability.storage.folder import FileWriter as FileWriter
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -60,7 +56,7 @@ def run_record(
     """What is needed to repeat a run: options, seed, input checksums and versions."""
     libraries = ("numpy", "pandas", "rpy2-rinterface")
     return {
-        "package": "pyclassifiability",
+        "package": PACKAGE,
         "format": RUN_FORMAT,
         "analysis": analysis,
         "cohort": msgspec.to_builtins(cohort.options),

@@ -1,6 +1,5 @@
 """The files from which a saved run can be read back and checked."""
 
-import hashlib
 import json
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,35 +8,16 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from pyclassifiability.analyses.result import RUN_FORMAT
 from pyclassifiability.analyses.study import patients_of
 from pyclassifiability.cohort.cohort import Cohort
 from pyclassifiability.cohort.variables import Variable
-from pyclassifiability.errors import InputError
 from pyclassifiability.models.patients import Patients
 from pyclassifiability.models.settings import Settings
 from pyclassifiability.models.training import Study
 
-RECORD = "run.json"
 COHORT = "analysed-cohort.npz"
 
 _Names = tuple[list[str], list[Variable], list[str]]
-
-
-def read_record(directory: Path) -> dict[str, Any]:
-    """A result folder's run.json."""
-    path = directory / RECORD
-    try:
-        record = json.loads(path.read_bytes())
-    except FileNotFoundError:
-        raise InputError(f"{directory} holds no results: it has no {RECORD}.") from None
-    except ValueError:
-        record = None
-    if not isinstance(record, dict) or record.get("package") != "pyclassifiability":
-        raise InputError(f"{path} was not written by pyclassifiability. Choose another folder.")
-    if record["format"] > RUN_FORMAT:
-        raise InputError(f"{path} comes from a later pyclassifiability. Upgrade to read it.")
-    return record
 
 
 def write_cohort(cohort: Cohort, options: Mapping[str, Any], path: Path) -> None:
@@ -70,8 +50,3 @@ def read_options(directory: Path) -> dict[str, Any]:
     """The options that the stored cohort was analysed with."""
     with np.load(directory / COHORT) as stored:
         return dict(json.loads(stored["options"].item()))
-
-
-def checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

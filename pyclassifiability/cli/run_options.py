@@ -58,10 +58,17 @@ def add_execution_options(parser: argparse.ArgumentParser) -> None:
 
 @contextmanager
 def resumable(args: argparse.Namespace) -> Iterator[dict[str, Any]]:
-    """An analysis's ``jobs``, ``client`` and ``checkpoint``, which success then deletes."""
+    """Hold the result folder, and give an analysis its ``jobs``, ``client`` and ``checkpoint``.
+
+    Success deletes the saved work.
+    """
+    from pyclassifiability.resampling.checkpoint import discard
+    from pyclassifiability.storage.folder import holding
+
     checkpoint = Path(args.out) / _CHECKPOINT
-    yield {"jobs": args.jobs, "client": args.scheduler, "checkpoint": checkpoint}
-    checkpoint.unlink(missing_ok=True)
+    with holding(Path(args.out)):
+        yield {"jobs": args.jobs, "client": args.scheduler, "checkpoint": checkpoint}
+        discard(checkpoint)
 
 
 def _switches() -> list[Field[Any]]:

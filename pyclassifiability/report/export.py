@@ -6,12 +6,19 @@ from pathlib import Path
 
 import pandas as pd
 
-from pyclassifiability.analyses.result import RUN_FORMAT, FileWriter
-from pyclassifiability.analyses.stored import read_record
 from pyclassifiability.analyses.verify.plain_script import script_files
 from pyclassifiability.analyses.verify.saved_run import SavedRun
 from pyclassifiability.cohort.read import read_table
-from pyclassifiability.report.folder import ResultFolder
+from pyclassifiability.storage.folder import (
+    PACKAGE,
+    RUN_FORMAT,
+    FileWriter,
+    ResultFolder,
+    damaged,
+    read_document,
+    read_record,
+    refuse_changed,
+)
 from r_bridge.rds import write_data_frame
 
 # Ids and names stay text even where they look like numbers.
@@ -23,20 +30,24 @@ def export(directory: str | PathLike[str], destination: str | PathLike[str]) -> 
 
     For a comparison, also write the analysed cohort, the folds and the plain R script, so that
     ``Rscript plain.R`` in ``destination`` repeats the paper's models with R alone.
+    A folder is refused if any of its tables has changed since the run.
     """
     directory = Path(directory)
     record = read_record(directory)
+    tables = [name for name in record.files if name.endswith(".csv")]
+    refuse_changed(directory, record, tables)
     files: dict[str, FileWriter] = {
-        f"results/{Path(name).stem}.rds": partial(_write_rds, directory / name)
-        for name in record["files"]
-        if name.endswith(".csv")
+        f"results/{Path(name).stem}.rds": partial(_write_rds, directory / name) for name in tables
     }
-    if record["analysis"] == "compare":
+    if record.analysis == "compare":
         run = SavedRun.read(directory)
+        refuse_changed(directory, record, run.edited_files())
+        if edit := run.edited_option():
+            raise damaged(directory, edit.rstrip("."))
         if len(run.unchecked) < len(run.models):
             files |= script_files(run.study, run.genes, run.folds, run.scripted_models())
-    source = {key: value for key, value in record.items() if key != "files"}
-    about = {"package": record["package"], "format": RUN_FORMAT, "analysis": "export"}
+    source = {key: value for key, value in read_document(directory).items() if key != "files"}
+    about = {"package": PACKAGE, "format": RUN_FORMAT, "analysis": "export"}
     ResultFolder(destination, "export").replace(about | {"source": source}, files)
 
 

@@ -4,12 +4,12 @@ from functools import partial
 from os import PathLike
 from pathlib import Path
 
-from pyclassifiability.analyses.result import FileWriter, Result
+from pyclassifiability.analyses.result import Result
 from pyclassifiability.cohort.spreadsheet import write_csv
 from pyclassifiability.errors import ClassifiabilityError, InputError
 from pyclassifiability.report.catalogue import kind_of
 from pyclassifiability.report.figures.style import as_svg
-from pyclassifiability.report.folder import ResultFolder
+from pyclassifiability.storage.folder import FileWriter, ResultFolder, holding
 
 REPORT = "report.html"
 
@@ -32,8 +32,12 @@ def save(result: Result, directory: str | PathLike[str]) -> None:
         f"{name}.csv": partial(write_csv, table) for name, table in result.tables().items()
     }
     folder = ResultFolder(directory, result.analysis)
-    folder.replace(result.run, tables | result.other_files())
+    with holding(folder.path):
+        folder.replace(result.run, tables | result.other_files())
+        _save_report(result, folder)
 
+
+def _save_report(result: Result, folder: ResultFolder) -> None:
     saved = f"Every computed result is saved in {folder.path}, but"
     try:
         failures = _add_report(result, folder)

@@ -1,70 +1,182 @@
 """Finished work on disk, so that a killed run can resume."""
 
-import pickle
+import io
+import os
 import sqlite3
-from collections.abc import Iterator
+import sys
+import warnings
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, get_origin, get_type_hints
 
 import joblib
+import msgspec
+import numpy as np
 
 from pyclassifiability import __version__
-from pyclassifiability.errors import InputError
+from pyclassifiability.errors import DataWarning, InputError
+from pyclassifiability.storage.folder import check_writable
+from pyclassifiability.storage.scratch import held
+
+Function = Callable[[Any, Any], Any]
+
+# SQLite keeps each table's definition on the file's first page. That tells whose file it is
+# without opening it as a database, and even if the rest is damaged.
+_PAGE = 4096
+_SQLITE = b"SQLite format 3\0"
+_ANSWERS = "CREATE TABLE task_answers (task PRIMARY KEY, answer, checksum)"
+_PICKLES = "CREATE TABLE batches (stage, answers)"
+_ARRAY = 1
+# We hold the file already, and SQLite's own locks fail on many clusters' file systems.
+_WITHOUT_LOCKS = "vfs=unix-none" if os.name == "posix" else "nolock=1"
 
 
 class Checkpoint:
-    """Each stage's answers so far, in order. With no path, nothing is kept.
+    """Answers in an SQLite file, each under a hash of its run, its function and its task.
 
-    The file appears with the first answers. SQLite keeps it whole whenever the run is killed.
+    An answer is stored as MessagePack and read as its function's return annotation, so reading
+    runs no code. Saved work only spares time: what cannot be read is done again, and a run goes
+    on if it cannot save.
     """
 
-    def __init__(self, path: str | PathLike[str] | None, identity: object) -> None:
-        self._path = None if path is None else Path(path)
-        self._identity = None if path is None else joblib.hash((__version__, identity))
+    def __init__(self, path: Path, run: str) -> None:
+        self._path, self._run = path, run
         self._database: sqlite3.Connection | None = None
+        self._saving = True
 
-    def __enter__(self) -> Self:
-        if self._path is not None and self._path.exists() and self._path.stat().st_size:
-            self._database = sqlite3.connect(self._path)
-            if self._stored_identity(self._database) != self._identity:
-                self._database.close()
-                raise InputError(
-                    f"{self._path} holds work from other inputs, options or another version. "
-                    "Repeat that run to finish it, write somewhere else, or delete that file."
-                )
-        return self
+    def answer(self, function: Function, task: object) -> Any:
+        """Return the saved ``function(shared, task)``, or raise `KeyError`."""
+        key = self._key(function, task)
+        if self._database is not None:
+            query = "SELECT answer, checksum FROM task_answers WHERE task = ?"
+            try:
+                answer, checksum = self._database.execute(query, (key,)).fetchone() or (None, None)
+                if isinstance(answer, bytes) and checksum == zlib.crc32(key + answer):
+                    return _decode(answer, get_type_hints(function)["return"])
+            except (sqlite3.DatabaseError, msgspec.DecodeError):
+                pass
+        raise KeyError(key)
 
-    def __exit__(self, *_: object) -> None:
+    def add(self, function: Function, finished: Iterable[tuple[object, object]]) -> None:
+        """Save tasks with their answers. The file appears with the first of them."""
+        pairs = [(self._key(function, task), _encode(answer)) for task, answer in finished]
+        rows = [(key, answer, zlib.crc32(key + answer)) for key, answer in pairs]
+        if not self._saving:
+            return
+        try:
+            with self._database or self._create() as database:
+                database.executemany("INSERT OR REPLACE INTO task_answers VALUES (?, ?, ?)", rows)
+        except sqlite3.DatabaseError as error:
+            self._saving = False
+            _warn(f"No more work can be saved in {self._path} ({error}). The run goes on.")
+
+    def resume(self) -> None:
+        """Take up the work that the file holds, and say so."""
+        if not self._path.exists() or not self._path.stat().st_size:
+            return
+        with self._path.open("rb") as file:
+            page = file.read(_PAGE)
+        is_database = _SQLITE.startswith(page[: len(_SQLITE)])
+        if is_database and _PICKLES.encode() in page:
+            self._start_again("was saved by release 1, in a form that is not safe to read")
+        elif is_database and (_ANSWERS.encode() in page or len(page) < _PAGE):
+            self._read()
+        else:
+            raise InputError(
+                f"{self._path} is not work that pyclassifiability saved, so it will not be "
+                "replaced. Move it, or write somewhere else."
+            )
+
+    def close(self) -> None:
+        """Close the file."""
         if self._database is not None:
             self._database.close()
+            self._database = None
 
-    def answers(self, stage: int) -> Iterator[Any]:
-        if self._database is not None:
-            query = "SELECT answers FROM batches WHERE stage = ? ORDER BY rowid"
-            for (answers,) in self._database.execute(query, (stage,)):
-                yield from pickle.loads(answers)
-
-    def add(self, stage: int, answers: list[Any]) -> None:
-        if self._path is None:
+    def _read(self) -> None:
+        try:
+            database = self._connect()
+            runs = database.execute("SELECT identity FROM run").fetchall()
+            (count,) = database.execute("SELECT count(*) FROM task_answers").fetchone()
+        except sqlite3.DatabaseError:
+            self._start_again("holds no work that can be read")
             return
-        self._database = self._database or self._create(self._path)
-        with self._database as database:
-            database.execute("INSERT INTO batches VALUES (?, ?)", (stage, pickle.dumps(answers)))
+        if runs != [(self._run,)]:
+            raise InputError(
+                f"{self._path} holds work from other inputs, options or another version. "
+                "Repeat that run to finish it, write somewhere else, or delete that file."
+            )
+        print(f"Resuming from {self._path}; tasks already done: {count:,}.", file=sys.stderr)
 
-    def _create(self, path: Path) -> sqlite3.Connection:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        database = sqlite3.connect(path)
-        with database:
-            database.execute("BEGIN")
-            database.execute("CREATE TABLE run (identity)")
-            database.execute("CREATE TABLE batches (stage, answers)")
-            database.execute("INSERT INTO run VALUES (?)", (self._identity,))
+    def _start_again(self, reason: str) -> None:
+        self.close()
+        _warn(f"{self._path} {reason}, so the run starts again.")
+        discard(self._path)
+
+    def _create(self) -> sqlite3.Connection:
+        """Begin the file, in the transaction that saves the first answers."""
+        database = self._connect()
+        database.execute("BEGIN")
+        database.execute(_ANSWERS)
+        database.execute("CREATE TABLE run (identity)")
+        database.execute("INSERT INTO run VALUES (?)", (self._run,))
         return database
 
-    @staticmethod
-    def _stored_identity(database: sqlite3.Connection) -> object:
+    def _connect(self) -> sqlite3.Connection:
+        address = f"{self._path.resolve().as_uri()}?{_WITHOUT_LOCKS}"
+        self._database = sqlite3.connect(address, uri=True)
+        return self._database
+
+    def _key(self, function: Function, task: object) -> bytes:
+        return bytes.fromhex(joblib.hash((self._run, function, task), "sha1"))
+
+
+@contextmanager
+def open_checkpoint(path: str | PathLike[str], identity: object) -> Iterator[Checkpoint]:
+    """Hold a file of saved work for the run whose inputs and options are ``identity``."""
+    path = Path(path)
+    check_writable(path.parent)
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name a file to keep the finished work in.")
+    target = path.resolve()
+    with held(path, target.with_name(f".{target.name}.lock")):
+        checkpoint = Checkpoint(path, joblib.hash((__version__, identity)))
         try:
-            return database.execute("SELECT identity FROM run").fetchone()[0]
-        except sqlite3.DatabaseError:
-            return None
+            checkpoint.resume()
+            yield checkpoint
+        finally:
+            checkpoint.close()
+
+
+def discard(path: Path) -> None:
+    """Delete saved work, with the journal that SQLite leaves if it is killed while writing."""
+    for file in (path.with_name(f"{path.name}-journal"), path):
+        file.unlink(missing_ok=True)
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, DataWarning, stacklevel=2)
+
+
+def _encode(answer: object) -> bytes:
+    def from_numpy(value: np.ndarray[Any, Any] | np.generic) -> object:
+        if isinstance(value, np.generic):
+            return value.item()
+        np.save(file := io.BytesIO(), value, allow_pickle=False)
+        return msgspec.msgpack.Ext(_ARRAY, file.getvalue())
+
+    return msgspec.msgpack.encode(answer, enc_hook=from_numpy)
+
+
+def _decode(answer: bytes, annotation: Any) -> Any:
+    def array(_: int, content: memoryview) -> Any:
+        return np.load(io.BytesIO(content), allow_pickle=False)
+
+    def as_annotated(kind: Any, value: Any) -> Any:
+        return Counter(value) if (get_origin(kind) or kind) is Counter else np.asarray(value)
+
+    return msgspec.msgpack.decode(answer, type=annotation, ext_hook=array, dec_hook=as_annotated)

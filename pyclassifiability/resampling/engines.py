@@ -1,22 +1,23 @@
-"""Work in this process, or in spawned ones on this machine."""
+"""Where jobs run: in this process, or in spawned ones on this machine."""
 
-import multiprocessing
+import mmap
 import os
-import shutil
+import pickle
 import signal
 import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
-from multiprocessing import resource_tracker
-from pathlib import Path
-from typing import Any
+from multiprocessing import reduction, resource_tracker
+from typing import IO, Any
 
-import joblib
-from joblib.externals import loky
+import cloudpickle
+import numpy as np
+from joblib.externals.loky.backend.context import LokyContext
 from threadpoolctl import ThreadpoolController
 
 from pyclassifiability.errors import WorkerError
@@ -31,6 +32,11 @@ _WORKER_ENVIRONMENT = {
     "MKL_NUM_THREADS": "1",
     "VECLIB_MAXIMUM_THREADS": "1",
 }
+# Arrays start at multiples of this many bytes, as NumPy's own do.
+_ALIGNMENT = 64
+
+# In a worker, the data that all its jobs share.
+_shared: Any = None
 
 
 @dataclass(frozen=True)
@@ -58,44 +64,94 @@ def this_process(shared: Any) -> Iterator[Engine]:
 @contextmanager
 def local_pool(shared: Any, jobs: int) -> Iterator[Engine]:
     """Workers map the shared arrays from one private file, and are killed on the way out."""
-    with tempfile.TemporaryDirectory(prefix="pyclassifiability-") as folder:
-        path = Path(folder) / "shared"
-        joblib.dump(shared, path)
-        release_freed_memory()
-        # A killed R leaves its temporary folder behind, so that goes inside ours.
-        environment = _WORKER_ENVIRONMENT | {"TMPDIR": folder}
-        pool = loky.ProcessPoolExecutor(
-            jobs, initializer=_serve, initargs=(os.getpid(), folder), env=environment
-        )
-        others, ours = set(multiprocessing.active_children()), set()
+    from pyclassifiability.storage.scratch import scratch_folder
+
+    with ExitStack() as stack:
         try:
-            resource_tracker.ensure_running()
+            # The file has no name, so no kill can leave patients' data behind.
+            file = _SharedFile(shared, stack.enter_context(tempfile.TemporaryFile(buffering=0)))
+            # A killed R leaves its temporary folder behind, so that goes inside ours.
+            environment = _WORKER_ENVIRONMENT | {
+                "TMPDIR": str(stack.enter_context(scratch_folder()))
+            }
+        except OSError as error:
+            raise WorkerError(
+                f"The workers' copy of the data cannot be written ({error}). Set TMPDIR to a "
+                "folder with room, or run without workers by setting --jobs to 1."
+            ) from error
+        release_freed_memory()
+        context = _Context(environment)
+        pool = stack.enter_context(ProcessPoolExecutor(jobs, context, _serve, (os.getpid(), file)))
+        stack.callback(context.kill_workers)
+        resource_tracker.ensure_running()
+
+        def submit(job: Job) -> Pending:
             with _interrupts_held():
-                pool.submit(int)
-                ours = set(multiprocessing.active_children()) - others
-            yield Engine(lambda job: pool.submit(_run_in_worker, job, path).result, 4 * jobs)
-        except loky.BrokenProcessPool as error:
+                return pool.submit(_run_in_worker, cloudpickle.dumps(job)).result
+
+        try:
+            yield Engine(submit, 4 * jobs)
+        except BrokenExecutor as error:
             raise WorkerError(
                 "A worker process died, most often for lack of memory. Run again, "
                 "perhaps with fewer jobs; any saved work is kept and the run resumes from it."
             ) from error
-        except BaseException:
-            # With jobs still queued, loky's own way of killing workers crashes its manager thread.
-            for worker in ours:
+
+
+class _Context(LokyContext):  # type: ignore[misc]
+    """Starts workers as loky does, without running the user's script again in each.
+
+    The pool is the standard library's, since loky's takes a mapped matrix for a memory leak and
+    keeps replacing its workers.
+    """
+
+    def __init__(self, environment: dict[str, str]) -> None:
+        self._environment, self._workers = environment, list[Any]()
+
+    def Process(self, **arguments: Any) -> Any:  # noqa: N802
+        self._workers.append(LokyContext.Process(**arguments, env=self._environment))
+        return self._workers[-1]
+
+    def kill_workers(self) -> None:
+        for worker in self._workers:
+            if worker.pid is not None:
                 worker.terminate()
-            raise
-        else:
-            pool.shutdown(kill_workers=True)
-        finally:
-            pool.shutdown()
+
+
+class _SharedFile:
+    """Data in an open file. A worker receives it as the data itself, with its arrays mapped."""
+
+    def __init__(self, shared: Any, file: IO[bytes]) -> None:
+        arrays: list[pickle.PickleBuffer] = []
+        self._descriptor, self._spans = file.fileno(), list[slice]()
+        with open(self._descriptor, "wb", closefd=False) as writer:
+            _Pickler(writer, protocol=5, buffer_callback=arrays.append).dump(shared)
+            for array in arrays:
+                writer.write(bytes(-writer.tell() % _ALIGNMENT))
+                start = writer.tell()
+                self._spans.append(slice(start, start + writer.write(array.raw())))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _mapped, (reduction.DupFd(self._descriptor), self._spans)
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """Makes each array contiguous, or every worker would get a copy of its own."""
+
+    def reducer_override(self, value: Any) -> Any:
+        if type(value) is np.ndarray and not value.flags.forc:
+            return np.ascontiguousarray(value).__reduce_ex__(5)
+        return super().reducer_override(value)
+
+
+def _mapped(descriptor: Any, spans: list[slice]) -> Any:
+    content = memoryview(mmap.mmap(descriptor.detach(), 0, access=mmap.ACCESS_READ))
+    return pickle.loads(content, buffers=[content[span] for span in spans])
 
 
 @contextmanager
 def _interrupts_held() -> Iterator[None]:
     """Processes started here inherit a blocked SIGINT, so Ctrl-C reaches the parent alone."""
-    if not hasattr(signal, "pthread_sigmask"):
-        yield
-        return
     previous = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
     try:
         yield
@@ -103,28 +159,22 @@ def _interrupts_held() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, previous)
 
 
-def _serve(parent: int, folder: str) -> None:
-    """Leave neither a worker nor patients' data behind if the parent is killed."""
+def _serve(parent: int, shared: Any) -> None:
+    """Keep the shared data, and leave no worker behind if the parent is killed."""
+    global _shared
 
     def follow_parent() -> None:
         while os.getppid() == parent:
             time.sleep(0.5)
-        shutil.rmtree(folder, ignore_errors=True)
         os._exit(1)
 
+    _shared = shared
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    # loky would take the mapped matrix for a leak, and replace the worker.
-    loky.process_executor._MAX_MEMORY_LEAK_SIZE = float("inf")
     threading.Thread(target=follow_parent, daemon=True).start()
 
 
-def _run_in_worker(job: Job, path: Path) -> Any:
-    return job(_mapped(path))
-
-
-@cache
-def _mapped(path: Path) -> Any:
-    return joblib.load(path, mmap_mode="r")
+def _run_in_worker(job: bytes) -> Any:
+    return pickle.loads(job)(_shared)
 
 
 @cache

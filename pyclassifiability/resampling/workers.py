@@ -6,16 +6,20 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sized
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain, islice, tee
 from os import PathLike
-from typing import Any, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Generic, Self, TypeVar
 
 import joblib
+import msgspec
 from tqdm import tqdm
 
-from pyclassifiability.models.settings import require_count
+from pyclassifiability.errors import InputError
+from pyclassifiability.options import checked
 from pyclassifiability.resampling import engines
-from pyclassifiability.resampling.checkpoint import Checkpoint
+
+if TYPE_CHECKING:
+    from pyclassifiability.resampling.checkpoint import Checkpoint
 
 Shared = TypeVar("Shared")
 Task = TypeVar("Task")
@@ -36,6 +40,11 @@ _BAR: dict[str, Any] = {
 }
 
 
+class _Bounds(msgspec.Struct):
+    jobs: Annotated[int, msgspec.Meta(ge=1, le=1024)] | None = None
+    checkpoint: str | None = None
+
+
 @dataclass(frozen=True)
 class Execution:
     """Where work runs. Nothing here changes a result.
@@ -48,7 +57,8 @@ class Execution:
     client
         A ``distributed.Client``, or a Dask scheduler's address, to use instead of local cores.
     checkpoint
-        A file that keeps finished work, from which the same call resumes.
+        A file that keeps finished work, from which the same call resumes. One run holds it at a
+        time.
     """
 
     jobs: int | None = None
@@ -56,8 +66,9 @@ class Execution:
     checkpoint: str | PathLike[str] | None = None
 
     def __post_init__(self) -> None:
-        if self.jobs is not None:
-            require_count("jobs", self.jobs, least=1, most=1024)
+        checked(_Bounds, {"jobs": self.jobs, "checkpoint": self.checkpoint})
+        if self.jobs is not None and self.client is not None:
+            raise InputError("--jobs counts local workers, which a cluster replaces. Leave it out.")
 
 
 class Workers(Generic[Shared]):
@@ -79,14 +90,18 @@ class Workers(Generic[Shared]):
     ) -> None:
         self._shared, self._execution, self._options = shared, execution, options
         cores = joblib.cpu_count()
-        self._jobs = execution.jobs or min(cores, most_tasks or cores)
+        self._jobs = int(execution.jobs or min(cores, most_tasks or cores))
         self._try_here = brief_tasks and execution.jobs is None and execution.client is None
         self._stack = ExitStack()
-        self._stages = 0
+        self._saved: Checkpoint | None = None
 
     def __enter__(self) -> Self:
-        identity = self._shared, self._options
-        self._saved = self._stack.enter_context(Checkpoint(self._execution.checkpoint, identity))
+        if (path := self._execution.checkpoint) is not None:
+            # Workers import this module too, and have no use for locks or SQLite.
+            from pyclassifiability.resampling.checkpoint import open_checkpoint
+
+            identity = self._shared, self._options
+            self._saved = self._stack.enter_context(open_checkpoint(path, identity))
         return self
 
     def __exit__(self, *error: Any) -> bool | None:
@@ -99,18 +114,28 @@ class Workers(Generic[Shared]):
         label: str,
         total: int | None = None,
     ) -> Generator[Answer, None, None]:
-        """``function(shared, task)`` for each task, in order. Few tasks are held at a time."""
-        self._stages += 1
-        stage, done = self._stages, 0
-        for answer in self._saved.answers(stage):
-            done += 1
-            yield answer
+        """Yield ``function(shared, task)`` for each task, in order, holding few tasks at a time.
+
+        Saved answers are read back as the type that ``function`` is annotated to return.
+        """
         total = len(tasks) if isinstance(tasks, Sized) else total
-        rest = islice(tasks, done, None)
+        rest, done = iter(tasks), 0
+        if self._saved is not None:
+            for task in rest:
+                try:
+                    answer = self._saved.answer(function, task)
+                except KeyError:
+                    rest = chain([task], rest)
+                    break
+                done += 1
+                yield answer
+        rest, answered = tee(rest)
         here = self._while_brief(function, rest, total - done) if self._try_here and total else ()
         with tqdm(desc=label, total=total, initial=done, **_BAR) as bar:
             for answers in chain(here, self._batches(function, rest)):
-                self._saved.add(stage, answers)
+                batch = list(islice(answered, len(answers)))
+                if self._saved is not None:
+                    self._saved.add(function, zip(batch, answers, strict=True))
                 bar.update(len(answers))
                 yield from answers
 

@@ -1,3 +1,4 @@
+import errno
 import json
 import os
 import signal
@@ -86,8 +87,10 @@ def test_a_stranger_s_file_is_never_overwritten(name, tmp_path, capsys):
 
 
 def stopped_mid_run(tmp_path, stop):
+    (tmp_path / "temporary").mkdir()
     command = [sys.executable, "-m", "pyclassifiability", *LONG, "--jobs", "2", "--out", "out"]
     options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
+    options["env"] = os.environ | {"TMPDIR": str(tmp_path / "temporary")}
     # A shell that runs the tests in the background would pass on an ignored SIGINT.
     options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen(command, process_group=0, **options) as process:
@@ -100,6 +103,8 @@ def stopped_mid_run(tmp_path, stop):
         # Workers share this pipe, so it closes only when all of them have gone.
         error = process.communicate(timeout=60)[1]
     assert len(children) >= 2
+    psutil.wait_procs(children, timeout=5)
+    assert not list((tmp_path / "temporary").glob("pyclassifiability*"))
     return process.returncode, error
 
 
@@ -111,13 +116,45 @@ def test_ctrl_c_stops_everything(tmp_path):
 
 
 def test_the_same_command_resumes_after_a_kill(tmp_path, capsys):
-    stopped_mid_run(tmp_path, subprocess.Popen.kill)
+    def kill_after_a_second_run_is_refused(process):
+        os.killpg(process.pid, signal.SIGSTOP)
+        try:
+            assert main([*LONG, "--out", "out"]) == 2
+        finally:
+            os.killpg(process.pid, signal.SIGKILL)
+
+    stopped_mid_run(tmp_path, kill_after_a_second_run_is_refused)
+    assert "Another run is using out" in capsys.readouterr().err
     assert main([*LONG, "--seed", "2", "--out", "out"]) == 2
     assert "other inputs, options" in capsys.readouterr().err
     assert main([*LONG, "--jobs", "1", "--out", "out"]) == 0
+    assert "Resuming" in capsys.readouterr().err
     assert main([*LONG, "--jobs", "2", "--out", "straight"]) == 0
     assert read_table("out/predictions.csv").equals(read_table("straight/predictions.csv"))
     assert not (tmp_path / "out/unfinished-work.sqlite").exists()
+
+
+def test_an_ascii_locale_and_a_closed_pipe_cost_no_results(files, tmp_path):
+    files.rename(columns={"y": "größe"}).to_csv("clinical.csv", index=False)
+    arguments = [name.replace(",y", ",größe") for name in QUICK]
+    command = [sys.executable, "-m", "pyclassifiability", *arguments, "--models", "clinical"]
+    locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONIOENCODING": "ascii"}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, env=os.environ | locale, **pipes) as process:
+        process.stdout.close()
+        error = process.stderr.read()
+    assert process.returncode == 0, error
+    assert "größe" in (tmp_path / "out/run.json").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("error", [KeyError("lost"), OSError(errno.ENOSPC, "lost")])
+def test_an_unexpected_failure_is_not_taken_for_a_difference(error, monkeypatch, capsys):
+    def fail(args):
+        raise error
+
+    monkeypatch.setattr("pyclassifiability.cli.commands.verify.run", fail)
+    assert main(["verify", "out"]) == 3
+    assert "lost" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["compare"]])

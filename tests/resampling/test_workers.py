@@ -3,11 +3,12 @@ import math
 import os
 
 import joblib
+import numpy as np
 import pytest
 
 from pyclassifiability.errors import InputError, WorkerError
 from pyclassifiability.resampling.workers import Execution, Workers
-from tests.resampling.tasks import add, add_or_die, process_id
+from tests.resampling.tasks import add, add_or_die, matrix_is_mapped, process_id
 
 
 @pytest.fixture
@@ -47,6 +48,21 @@ def test_workers_start_if_asked_for_or_useful(monkeypatch, jobs, hints, worth_wo
     assert ours == [True] * here + [False] * (4 - here)
 
 
+def test_workers_map_the_arrays_whatever_their_layout():
+    matrix = np.arange(12.0).reshape(3, 4)
+    with Workers([matrix, matrix.T, matrix[:, ::2]], Execution(jobs=2), None) as workers:
+        (found,) = workers.map(matrix_is_mapped, [0], "layouts")
+    assert found == [(False, 66), (False, 66), (False, 30)]
+
+
+@pytest.mark.parametrize(
+    "options", [{"jobs": 0}, {"jobs": 1.5}, {"jobs": "2"}, {"jobs": 2, "client": "address"}]
+)
+def test_jobs_that_cannot_be_used_are_refused(options):
+    with pytest.raises(InputError, match="`jobs`"):
+        Execution(**options)
+
+
 def test_a_dead_worker_is_an_error_and_the_run_resumes(shared, tmp_path):
     checkpoint = tmp_path / "work"
     with pytest.raises(WorkerError, match="A worker process died"):
@@ -63,7 +79,7 @@ def test_work_from_other_inputs_or_options_is_refused_and_kept(shared, tmp_path)
     for other in ((shared | {"offset": 1}, "options"), (shared, "other options")):
         with pytest.raises(InputError, match="other inputs, options"):
             run(add, *other, **execution)
-    assert run(None, shared, **execution) == expected
+    assert run(add, shared, **execution) == expected
 
 
 def test_a_stranger_s_file_is_not_taken_for_a_checkpoint(shared, tmp_path):

@@ -2,13 +2,11 @@
 
 import warnings
 from collections.abc import Mapping
-from pathlib import Path
 
 import msgspec
 import numpy as np
 import pandas as pd
 
-from pyclassifiability.analyses.saved.own_file import check_replaceable, write_atomically
 from pyclassifiability.analyses.saved.panel import Panel
 from pyclassifiability.analyses.saved.parts import FittedModel, variables_used
 from pyclassifiability.analyses.saved.units import Range
@@ -18,7 +16,6 @@ from pyclassifiability.cohort.encoding import encode_with_gaps, refuse_gaps
 from pyclassifiability.cohort.matching import join
 from pyclassifiability.cohort.options import CohortOptions
 from pyclassifiability.cohort.read import Data, read_inputs
-from pyclassifiability.cohort.spreadsheet import write_csv
 from pyclassifiability.cohort.table import Table
 from pyclassifiability.cohort.variables import Variable
 from pyclassifiability.cohort.where import select
@@ -178,15 +175,3 @@ def _checked_codes(frozen: Frozen, table: Table) -> Floats:
     else:
         require(frozen.model, everyone)
     return codes
-
-
-def write_predictions(predictions: pd.DataFrame, path: Path) -> None:
-    """Write what `predict` gave. No file but earlier predictions is replaced."""
-    check_replaceable(path, _holds_predictions, "a file of predictions")
-    write_atomically(path, lambda draft: write_csv(predictions, draft))
-
-
-def _holds_predictions(path: Path) -> bool:
-    with path.open("rb") as file:
-        header = file.readline(200)
-    return header in (f"{','.join(names)}\n".encode() for names in (_CLASS_COLUMNS, _RISK_COLUMNS))

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 import msgspec
 import numpy as np
 
-from pyclassifiability.analyses.saved.own_file import check_replaceable, write_atomically
 from pyclassifiability.errors import InputError
+from pyclassifiability.storage.files import check_replaceable, write_atomically
 
 # Every later release must read this one.
 FORMAT = 1

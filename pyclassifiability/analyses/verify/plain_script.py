@@ -1,8 +1,8 @@
 """The plain R script: its input files, running it, and its answers."""
 
+import os
 import shutil
 import subprocess
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import partial
@@ -11,13 +11,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from pyclassifiability.analyses.result import FileWriter
 from pyclassifiability.cohort.read import read_table
 from pyclassifiability.cohort.spreadsheet import write_csv
 from pyclassifiability.models.settings import Settings
 from pyclassifiability.models.training import Study
 from pyclassifiability.resampling.fold_tables import folds_to_table, keyed_by_fold
 from pyclassifiability.resampling.folds import Folds
+from pyclassifiability.storage.folder import FileWriter
+from pyclassifiability.storage.scratch import scratch_folder
 from r_bridge import RError
 from r_bridge.installation import missing_package, rscript
 
@@ -70,12 +71,19 @@ def run_script(
     study: Study, genes: Sequence[str], folds: Folds, models: Sequence[str]
 ) -> PlainAnswers:
     """Run it in an Rscript process of its own."""
-    with tempfile.TemporaryDirectory(prefix="pyclassifiability-") as name:
-        folder = Path(name)
+    with scratch_folder() as folder:
         for file, write in script_files(study, genes, folds, models).items():
             write(folder / file)
         command = [str(rscript()), "--no-init-file", "--no-site-file", SCRIPT.name]
-        process = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+        process = subprocess.run(
+            command,
+            cwd=folder,
+            env=os.environ | {"TMPDIR": str(folder)},
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            check=False,
+        )
         if process.returncode == _MISSING_PACKAGE:
             raise missing_package(process.stdout.strip())
         if process.returncode:

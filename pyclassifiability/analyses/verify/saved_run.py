@@ -5,29 +5,46 @@ from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
+import msgspec
+import numpy as np
 import pandas as pd
 
-from pyclassifiability.analyses.stored import (
-    COHORT,
-    checksum,
-    read_options,
-    read_record,
-    read_study,
-)
+from pyclassifiability.analyses.stored import COHORT, read_options, read_study
 from pyclassifiability.cohort.read import read_table
 from pyclassifiability.errors import InputError
-from pyclassifiability.models.settings import PAPER_MODELS, Settings
+from pyclassifiability.models.settings import MODEL_NAMES, PAPER_MODELS, Settings
 from pyclassifiability.models.training import Study
+from pyclassifiability.options import Seed
 from pyclassifiability.resampling.fold_tables import folds_from_table, keyed_by_fold
 from pyclassifiability.resampling.folds import Folds
+from pyclassifiability.storage.folder import (
+    RECORD,
+    Record,
+    changed_files,
+    damaged,
+    read_record,
+    refuse_changed,
+)
 
 # Each replaceable classifier, and the models that would use it.
 _PLUGINS = {
     "gene_classifier": ("expression", "prevalidation", "forest", "multistep", "averaged"),
     "clinical_classifier": ("clinical", "prevalidation", "multistep"),
 }
+_SAVED_COLUMNS = ("truth", "probability", "router", "route")
+
+
+class _Options(msgspec.Struct):
+    """The options in a comparison's record that are needed to fit its models again."""
+
+    models: tuple[str, ...]
+    seed: Seed
+    switches: dict[str, Any]
+
+    def __post_init__(self) -> None:
+        if not self.models or not set(self.models) <= set(MODEL_NAMES):
+            raise ValueError(f"the models cannot be {list(self.models)}")
 
 
 @dataclass(frozen=True)
@@ -40,26 +57,25 @@ class SavedRun:
     folds: Folds
     models: tuple[str, ...]
     plugged: dict[str, str]
-    record: dict[str, Any]
+    record: Record
 
     @classmethod
     def read(cls, directory: str | PathLike[str]) -> "SavedRun":
         directory = Path(directory)
         record = read_record(directory)
-        if record["analysis"] != "compare":
-            raise InputError(f"{directory} holds '{record['analysis']}' results, not a comparison.")
-        options = record["options"]
-        switches, models = {"cut": "half", **options["switches"]}, tuple(options["models"])
-        plugged: dict[str, str] = {}
-        for plugin, users in _PLUGINS.items():
-            if classifier := switches.pop(plugin):
-                plugged |= {model: classifier for model in users if model in models}
+        if record.analysis != "compare":
+            raise InputError(f"{directory} holds '{record.analysis}' results, not a comparison.")
+        refuse_changed(directory, record, [COHORT])
         try:
-            study, genes = read_study(directory, Settings(**switches), options["seed"])
-        except (OSError, TypeError, ValueError, BadZipFile) as error:
-            raise InputError(
-                f"{directory} is damaged ({error}). Run the comparison again."
-            ) from None
+            options = msgspec.convert(record.options, _Options)
+            switches, models = {"cut": "half", **options.switches}, options.models
+            plugged: dict[str, str] = {}
+            for plugin, users in _PLUGINS.items():
+                if classifier := switches.pop(plugin, None):
+                    plugged |= {model: classifier for model in users if model in models}
+            study, genes = read_study(directory, Settings(**switches), options.seed)
+        except (TypeError, ValueError, LookupError, msgspec.ValidationError) as error:
+            raise damaged(directory, f"{RECORD}'s options cannot be used: {error}") from None
         path = directory / "folds.csv"
         folds = folds_from_table(read_table(path), study.samples, str(path))
         return cls(directory, study, genes, folds, models, plugged, record)
@@ -85,20 +101,25 @@ class SavedRun:
         return tuple(model for model in self.models if model not in self.plugged)
 
     def predictions(self) -> pd.DataFrame:
-        return read_predictions(self.directory / "predictions.csv", self.study.samples)
+        """The saved predictions, which must be as many as the folds and models call for."""
+        table = read_predictions(self.directory / "predictions.csv", self.study.samples)
+        expected = np.count_nonzero(self.folds.assignment) * len(self.models)
+        if len(table) != expected:
+            cause = f"predictions.csv has {len(table):,} rows, and folds.csv calls for {expected:,}"
+            raise damaged(self.directory, cause)
+        if lacking := [name for name in _SAVED_COLUMNS if name not in table]:
+            raise damaged(self.directory, f"predictions.csv lacks {', '.join(lacking)}")
+        return table
 
     def edited_files(self) -> list[str]:
-        """Those of the files behind the predictions that no longer match their record."""
-        names = ("predictions.csv", "folds.csv", COHORT)
-        return [
-            name for name in names if checksum(self.directory / name) != self.record["files"][name]
-        ]
+        """Those of the tables behind the predictions that no longer match their record."""
+        return changed_files(self.directory, self.record, ("predictions.csv", "folds.csv"))
 
     def edited_option(self) -> str | None:
         """An option that run.json states otherwise than the run used it, in words."""
         stated, used = (
             {**options, **options["switches"], "switches": None}
-            for options in (self.record["options"], read_options(self.directory))
+            for options in (self.record.options, read_options(self.directory))
         )
         for name, value in used.items():
             if stated.get(name) != value:

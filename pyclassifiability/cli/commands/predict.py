@@ -16,9 +16,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from pyclassifiability.analyses.saved.applying import write_predictions
     from pyclassifiability.analyses.saved.model import load_model
     from pyclassifiability.cohort.wording import counted
+    from pyclassifiability.storage.files import write_predictions
 
     predictions = load_model(args.model).predict(
         args.clinical, args.expression, horizon=args.horizon, **cohort_options(args)
