@@ -68,7 +68,7 @@ class Execution:
     def __post_init__(self) -> None:
         checked(_Bounds, {"jobs": self.jobs, "checkpoint": self.checkpoint})
         if self.jobs is not None and self.client is not None:
-            raise InputError("--jobs counts local workers, which a cluster replaces. Leave it out.")
+            raise InputError("--jobs is for local workers, not a cluster. Leave it out.")
 
 
 class Workers(Generic[Shared]):

@@ -1,6 +1,7 @@
 """A finished comparison, read back from its folder."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -77,7 +78,8 @@ class SavedRun:
         except (TypeError, ValueError, LookupError, msgspec.ValidationError) as error:
             raise damaged(directory, f"{RECORD}'s options cannot be used: {error}") from None
         path = directory / "folds.csv"
-        folds = folds_from_table(read_table(path), study.samples, str(path))
+        with _reading(path):
+            folds = folds_from_table(read_table(path), study.samples, str(path))
         return cls(directory, study, genes, folds, models, plugged, record)
 
     @property
@@ -102,7 +104,9 @@ class SavedRun:
 
     def predictions(self) -> pd.DataFrame:
         """The saved predictions, which must be as many as the folds and models call for."""
-        table = read_predictions(self.directory / "predictions.csv", self.study.samples)
+        path = self.directory / "predictions.csv"
+        with _reading(path):
+            table = read_predictions(path, self.study.samples)
         expected = np.count_nonzero(self.folds.assignment) * len(self.models)
         if len(table) != expected:
             cause = f"predictions.csv has {len(table):,} rows, and folds.csv calls for {expected:,}"
@@ -125,6 +129,15 @@ class SavedRun:
             if stated.get(name) != value:
                 return f"run.json gives {name} as {stated.get(name)}, but the run used {value}."
         return None
+
+
+@contextmanager
+def _reading(table: Path) -> Iterator[None]:
+    """A reader's advice on mending a table is for the user's own, not for one that a run wrote."""
+    try:
+        yield
+    except InputError as error:
+        raise damaged(table.parent, f"{table.name} is missing or cannot be read") from error
 
 
 def read_predictions(path: str | PathLike[str], samples: Sequence[str]) -> pd.DataFrame:
