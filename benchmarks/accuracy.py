@@ -6,10 +6,10 @@ python -m benchmarks.accuracy
 from itertools import product
 
 import pandas as pd
+from pyclassifiability.models.settings import PAPER_MODELS, Settings
 
 from benchmarks.truth import SETTINGS, fresh_samples, simulated, true_performance
 from pyclassifiability.analyses.study import study_of
-from pyclassifiability.models.settings import PAPER_MODELS, Settings
 from pyclassifiability.resampling.workers import Execution, Workers
 
 GENES, COHORTS, SIZES = 2000, 60, (50, 150)

@@ -14,16 +14,16 @@ from typing import NamedTuple
 import joblib
 import numpy as np
 import pandas as pd
-
-from benchmarks.added_value_cohorts import HORIZON, OUTCOMES, simulated_cohort
-from pyclassifiability.analyses.added_value.analysis import added_value
 from pyclassifiability.analyses.added_value.options import DEFAULT_REPEATS
+from pyclassifiability.models.patients import Patients
+
+from pyclassifiability.analyses.added_value.analysis import added_value
 from pyclassifiability.errors import DataWarning
 from pyclassifiability.measures.accuracy import brier_of
 from pyclassifiability.measures.calibration import observed_expected_of, slope_of
 from pyclassifiability.measures.discrimination import Pairs, SortedScores
 from pyclassifiability.measures.sample import Sample
-from pyclassifiability.models.patients import Patients
+from tests.added_value.cohorts import HORIZON, OUTCOMES, simulated_cohort
 
 GENES, SELECTED = 200, 20
 FRESH_PATIENTS = 10_000

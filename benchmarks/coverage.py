@@ -7,16 +7,16 @@ import sys
 
 import numpy as np
 import pandas as pd
+from pyclassifiability.analyses.compare.cross_validation import cross_validate
+from pyclassifiability.analyses.compare.design import choose_folds
+from pyclassifiability.models.settings import MODEL_NAMES, Settings
 
 from benchmarks.truth import SETTINGS, fresh_samples, simulated, true_performance
 from pyclassifiability.analyses.compare import tables
-from pyclassifiability.analyses.compare.cross_validation import cross_validate
-from pyclassifiability.analyses.compare.design import choose_folds
 from pyclassifiability.analyses.compare.permutation import router_test
-from pyclassifiability.analyses.compare.verdict import RoutingVerdict, routing_verdict
+from pyclassifiability.analyses.compare.result import RoutingVerdict, routing_verdict
 from pyclassifiability.analyses.study import study_of
 from pyclassifiability.measures.intervals import Z_95
-from pyclassifiability.models.settings import MODEL_NAMES, Settings
 from pyclassifiability.resampling.workers import Execution, Workers
 
 GENES, KEPT_GENES, REPEATS, PERMUTATIONS = 300, 100, 1, 19

@@ -5,13 +5,14 @@ python -m benchmarks.main_job
 
 import tempfile
 
+from pyclassifiability.analyses.compare.cross_validation import cross_validate
+from pyclassifiability.models.settings import PAPER_MODELS, Settings
+from pyclassifiability.resampling.folds import leave_two_out
+
 from benchmarks.plain import seconds_per_fold
 from benchmarks.timing import machine, time_call, time_command
 from pyclassifiability import demo_cohort
-from pyclassifiability.analyses.compare.cross_validation import cross_validate
 from pyclassifiability.analyses.study import study_of
-from pyclassifiability.models.settings import PAPER_MODELS, Settings
-from pyclassifiability.resampling.folds import leave_two_out
 from pyclassifiability.resampling.workers import Execution, Workers
 
 if __name__ == "__main__":

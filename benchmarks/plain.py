@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from pyclassifiability.models.training import Study
 
 from pyclassifiability.analyses.verify.plain_script import SCRIPT, run_script
-from pyclassifiability.models.training import Study
 from r_bridge.installation import rscript
 
 _MOST_FOR_A_WHOLE_FOLD = 500

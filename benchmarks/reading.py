@@ -19,7 +19,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
-from pyclassifiability.analyses.saved.fit import fit
+from pyclassifiability.analyses.fit import fit
 from pyclassifiability.cohort.read import read_cohort
 
 OPTIONS = {"variables": ["age", "grade"], "outcome": "poor"}

@@ -6,7 +6,7 @@ PYCLASSIFIABILITY_DATA=DIR python -m benchmarks.real_cohorts
 import os
 
 import pyclassifiability as pc
-from benchmarks.added_value_speed import real_cohorts
+from tests.added_value.cohorts import real_cohorts
 from tests.live_r import live_r
 from tests.two_class import TASKS, real_task
 

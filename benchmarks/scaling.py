@@ -7,11 +7,11 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from pyclassifiability.models.dlda import DldaTraining
+from pyclassifiability.models.ranking import GeneRanking
 
 from benchmarks.cohorts import OUTCOMES, flags, tables, write
 from benchmarks.timing import machine, time_call, time_command
-from pyclassifiability.models.dlda import DldaTraining
-from pyclassifiability.models.ranking import GeneRanking
 
 SHAPES = (50, 2000), (500, 2000), (5000, 2000), (500, 55_000), (5000, 20_000)
 

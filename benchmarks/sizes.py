@@ -15,6 +15,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from pyclassifiability.analyses.compare.design import choose_folds
+from pyclassifiability.models.settings import PAPER_MODELS, Settings
+from pyclassifiability.resampling.folds import stratified
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 import pyclassifiability as pc
@@ -22,10 +25,7 @@ from benchmarks import plain
 from benchmarks.added_value_speed import fit_count, plain_fit
 from benchmarks.cohorts import OUTCOMES, flags, tables, write
 from benchmarks.timing import machine, time_command, time_typical_call
-from pyclassifiability.analyses.compare.design import choose_folds
 from pyclassifiability.analyses.study import study_of
-from pyclassifiability.models.settings import PAPER_MODELS, Settings
-from pyclassifiability.resampling.folds import stratified
 
 
 @dataclass(frozen=True)

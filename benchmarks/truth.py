@@ -3,11 +3,11 @@
 import warnings
 
 import pandas as pd
+from pyclassifiability.models.catalogue import MODELS
 
 from pyclassifiability import DataWarning, simulate
 from pyclassifiability.analyses.study import patients_of
 from pyclassifiability.measures import auc
-from pyclassifiability.models.catalogue import MODELS
 
 FRESH_PATIENTS = 5000
 SETTINGS = ("routing", "genes", "clinical", "additive", "noise")

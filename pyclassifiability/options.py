@@ -1,11 +1,15 @@
 """Declaring an option once, with its bounds and its help, and checking what users give for it.
 
-Options are the fields of a struct, annotated with `about`. The command line is made from them.
+Options are the fields of a struct, annotated with `about`. A field that is a struct itself brings
+its own options along, under their own names. The command line, the estimators' parameters and the
+docstrings are all made from these declarations.
 """
 
 import difflib
+import inspect
 import os
-from collections.abc import Iterable, Mapping
+import textwrap
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from typing import Annotated, Any, TypeVar
 
@@ -15,16 +19,23 @@ from msgspec import inspect as types
 from pyclassifiability.errors import InputError
 
 Struct = TypeVar("Struct", bound=msgspec.Struct)
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 Probability = Annotated[float, msgspec.Meta(gt=0, lt=1)]
 Time = Annotated[float, msgspec.Meta(gt=0, lt=1e15)]
 Count = Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]
-Seed = Annotated[int, msgspec.Meta(ge=0, le=2**32 - 1)]
+RESAMPLING = "validation"
+SWITCHES = "switches, for choices that the paper leaves open"
 
 
 def about(text: str, metavar: str | None = None, group: str | None = None) -> msgspec.Meta:
     """Return an option's help, the word that stands for its value, and its heading in --help."""
     return msgspec.Meta(description=text, extra={"metavar": metavar, "group": group})
+
+
+Seed = Annotated[
+    Annotated[int, msgspec.Meta(ge=0, le=2**32 - 1)], about("fixes everything that is random", "N")
+]
 
 
 class Option(msgspec.Struct, frozen=True):
@@ -34,7 +45,7 @@ class Option(msgspec.Struct, frozen=True):
     annotation: Any
     kind: types.Type
     default: Any
-    help: str | None
+    help: str
     metavar: str | None
     group: str | None
 
@@ -47,16 +58,34 @@ class Option(msgspec.Struct, frozen=True):
                 f"{flag(self.name)} must be {_requirement(self.kind)}; not {value!r}."
             ) from None
 
+    def parsed(self, text: str) -> Any:
+        """Return the value that this text spells, or the text, for `checked` to refuse."""
+        try:
+            return msgspec.convert(text, self.annotation, strict=False)
+        except msgspec.ValidationError:
+            return text
+
+    def documented(self) -> str:
+        """Return its entry for a docstring's list of parameters."""
+        facts = [] if isinstance(self.kind, types.AnyType) else [_requirement(self.kind)]
+        facts += [f"default {self.default!r}"] * (self.default not in (None, ()))
+        heading = " : ".join(filter(None, [self.name, "; ".join(facts)]))
+        sentence = textwrap.fill(f"{self.help[:1].upper()}{self.help[1:]}.", 88)
+        return f"{heading}\n{textwrap.indent(sentence, '    ')}"
+
 
 @cache
 def declared(struct: type[msgspec.Struct]) -> dict[str, Option]:
     """Return a struct's options by name."""
-    options = {}
+    options: dict[str, Option] = {}
     for field in msgspec.structs.fields(struct):
-        kind, text, extra = types.type_info(field.type), None, dict[str, Any]()
-        if isinstance(kind, types.Metadata):
-            text, extra = (kind.extra_json_schema or {}).get("description"), kind.extra or {}
-            kind = kind.type
+        if isinstance(field.default, msgspec.Struct):
+            options |= declared(type(field.default))
+            continue
+        described = types.type_info(field.type)
+        assert isinstance(described, types.Metadata), f"Annotate {field.name} with about()."
+        text, extra = (described.extra_json_schema or {})["description"], described.extra or {}
+        kind = described.type
         if isinstance(kind, types.UnionType):
             kind = kind.types[0]
         shown = text, extra.get("metavar"), extra.get("group")
@@ -68,8 +97,48 @@ def checked(struct: type[Struct], given: Mapping[str, Any]) -> Struct:
     """Make the struct from options as people give them, where None stands for the default."""
     options = declared(struct)
     refuse_unknown(given, options)
-    values = {name: options[name].checked(x) for name, x in given.items() if x is not None}
-    return struct(**values)
+    return _made(struct, {n: options[n].checked(x) for n, x in given.items() if x is not None})
+
+
+def checked_apart(
+    struct: type[Struct], given: Mapping[str, Any], others: Iterable[str]
+) -> tuple[Struct, dict[str, Any]]:
+    """Make the struct from its own options, and return beside it those among ``others``."""
+    own = declared(struct)
+    refuse_unknown(given, [*own, *others])
+    rest = {name: value for name, value in given.items() if name not in own}
+    return checked(struct, {name: given[name] for name in given.keys() - rest}), rest
+
+
+def values_of(struct: msgspec.Struct) -> dict[str, Any]:
+    """Return the value of each of a struct's options, by name."""
+    values: dict[str, Any] = {}
+    for name, value in msgspec.structs.asdict(struct).items():
+        values |= values_of(value) if isinstance(value, msgspec.Struct) else {name: value}
+    return values
+
+
+def takes(*groups: Mapping[str, Option]) -> Callable[[Function], Function]:
+    """Show a function's ``**options`` in its signature, and at ``{options}`` in its docstring."""
+
+    def show(function: Function) -> Function:
+        options = [option for group in groups for option in group.values()]
+        *own, _ = (signature := inspect.signature(function)).parameters.values()
+        keyword = inspect.Parameter.KEYWORD_ONLY
+        more = [inspect.Parameter(one.name, keyword, default=one.default) for one in options]
+        vars(function)["__signature__"] = signature.replace(parameters=[*own, *more])
+        entries = "\n".join(option.documented() for option in options)
+        function.__doc__ = inspect.cleandoc(function.__doc__ or "").replace("{options}", entries)
+        return function
+
+    return show
+
+
+def refuse_given(given: Mapping[str, Any], names: Iterable[str], reason: str) -> None:
+    """Refuse any of these options that was given, since it would have no effect."""
+    for name in names:
+        if given.get(name) is not None:
+            raise InputError(f"{flag(name)} has no effect {reason}. Leave it out.")
 
 
 def refuse_unknown(given: Iterable[str], known: Iterable[str]) -> None:
@@ -85,6 +154,19 @@ def refuse_unknown(given: Iterable[str], known: Iterable[str]) -> None:
 def flag(name: str) -> str:
     """Return an option's name as messages write it; see `pyclassifiability.errors`."""
     return "--" + name.replace("_", "-")
+
+
+def _made(struct: type[Struct], values: Mapping[str, Any]) -> Struct:
+    own = {}
+    for name, default in _defaults(struct).items():
+        nested = isinstance(default, msgspec.Struct)
+        own[name] = _made(type(default), values) if nested else values.get(name, default)
+    return struct(**own)
+
+
+@cache
+def _defaults(struct: type[msgspec.Struct]) -> dict[str, Any]:
+    return {field.name: field.default for field in msgspec.structs.fields(struct)}
 
 
 def _as_builtin(value: Any, kind: types.Type) -> Any:

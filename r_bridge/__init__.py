@@ -3,6 +3,10 @@
 Importing it starts nothing. R starts at the first call, or is shared if it is already running.
 """
 
-from r_bridge.errors import RError, RUnavailableError
 
-__all__ = ["RError", "RUnavailableError"]
+class RError(RuntimeError):
+    """R stopped with an error."""
+
+
+class RUnavailableError(RError):
+    """R, or an R package, is missing. The message gives the command that mends it."""

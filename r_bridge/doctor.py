@@ -5,7 +5,7 @@ import subprocess
 import sys
 from dataclasses import asdict, dataclass
 
-from r_bridge.errors import RError
+from r_bridge import RError
 from r_bridge.installation import missing_package, r_home
 
 _REQUIRED = "the models"
@@ -41,12 +41,12 @@ def diagnose() -> list[Check]:
 
 
 def _probe() -> list[Check]:
-    from r_bridge.logistic import glm
+    from r_bridge.fits import logistic
     from r_bridge.session import call, versions
 
     try:
         found = versions()
-        glm([[0], [1], [0], [1]], [0], [0, 0, 1, 1])
+        logistic([[0], [1], [0], [1]], [0, 0, 1, 1])
     except RError as error:
         return [Check("R", False, str(error))]
     checks = [Check("R", True, f"{found['R']} in {r_home()}")]

@@ -1,5 +1,6 @@
 """Tables from R's own files, and limma's transformation of counts."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -74,3 +75,17 @@ def _integers(stored: bytes) -> NDArray[np.int64]:
 def voom(counts: Numbers, library_sizes: Numbers) -> Numbers:
     """``limma::voom``'s log2 counts per million, for genes by samples."""
     return np.asarray(call("log_counts", counts=counts, sizes=library_sizes).value)
+
+
+def write_data_frame(columns: Mapping[str, object], path: Path) -> None:
+    """Each column is an array of numbers or of bools, or a list of text. NaN and "" become NA."""
+    values = {f"column{j}": column for j, column in enumerate(columns.values())}
+    logical = [isinstance(c, np.ndarray) and c.dtype == bool for c in columns.values()]
+    call(
+        "write_data_frame",
+        path=str(path),
+        names=list(columns),
+        logical=logical,
+        seed=None,
+        **values,
+    )

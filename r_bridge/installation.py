@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from r_bridge.errors import RUnavailableError
+from r_bridge import RUnavailableError
 
 _CONDA_PREFIX = Path(sys.base_prefix) if (Path(sys.base_prefix) / "conda-meta").is_dir() else None
 _ENVIRONMENT_HOME = _CONDA_PREFIX and _CONDA_PREFIX / "lib" / "R"

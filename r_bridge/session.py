@@ -12,8 +12,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from r_bridge import RError, RUnavailableError
 from r_bridge.conversion import from_r, to_r
-from r_bridge.errors import RError, RUnavailableError
 from r_bridge.installation import missing_package, r_home
 
 _LOCK = threading.RLock()
@@ -76,6 +79,11 @@ def versions() -> dict[str, str]:
 def fitting_seconds() -> float:
     """The time that this process has spent inside R's own fitting functions."""
     return float(call("fitting_seconds").value[0])
+
+
+def runif(count: int, seed: int) -> NDArray[np.float64]:
+    """What ``set.seed(seed); runif(count)`` gives."""
+    return np.asarray(call("uniform_draws", seed=seed, count=count).value)
 
 
 def collect_garbage() -> None:

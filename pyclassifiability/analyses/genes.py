@@ -1,33 +1,41 @@
-"""What the genes show one by one, and how steadily they are selected."""
+"""What the genes show one by one, how steadily they are selected, and how many are needed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from typing import Annotated, Any, NamedTuple
 
+import msgspec
 import numpy as np
 import pandas as pd
 
 from pyclassifiability.arrays import Floats
-from pyclassifiability.cohort.outcomes import EVENT
+from pyclassifiability.evaluation import HeldOut, Plan, evaluate
+from pyclassifiability.learners.cox_screen import RiskSets, cox_z
+from pyclassifiability.learners.design import Term
+from pyclassifiability.learners.expression import TopGenes, root_mean_square
+from pyclassifiability.learners.regression import Regression
+from pyclassifiability.learners.training import Learner, Study, TrainingSet
 from pyclassifiability.measures.discrimination import Pairs, SortedScores
 from pyclassifiability.measures.intervals import Replicates, share_interval
 from pyclassifiability.measures.sample import Sample, blocks, bootstrap_weights
-from pyclassifiability.models.risk.cox_screen import RiskSets, cox_z
-from pyclassifiability.models.risk.gene_score import GeneScorer
-from pyclassifiability.resampling.folds import stratified
+from pyclassifiability.options import Count, about
+from pyclassifiability.resampling.workers import Workers
 from r_bridge import RUnavailableError
-from r_bridge.differential import ModeratedTests, moderated_tests
+from r_bridge.limma import ModeratedTests, moderated_tests
 
 _FDR_LEVELS = (0.01, 0.05, 0.1, 0.2)
 _STABLE_ABOVE = 0.5
-_FOLDS = _REPEATS = 5
+
+GeneCounts = Annotated[
+    tuple[Count, ...],
+    about(
+        "also show the gene score's accuracy with these numbers of genes, for information", "N,N"
+    ),
+]
 
 
-@dataclass(frozen=True)
-class GeneTables:
-    """The gene tables of a result.
+class GeneTables(NamedTuple):
+    """A result's tables about genes, by name, and notes on them.
 
-    Attributes
-    ----------
     genes
         ``gene``; ``log_fold_change`` (poor less good) or ``cox_z``; limma's ``t, p_value, fdr``;
         ``selected`` by the whole cohort; ``stability``, the share of resamples that select it; and
@@ -42,60 +50,71 @@ class GeneTables:
         alone, for information. None unless asked for.
     """
 
-    genes: pd.DataFrame
-    gene_discovery: pd.DataFrame | None
-    gene_counts: pd.DataFrame | None
-    notes: tuple[str, ...]
+    tables: dict[str, Any]
+    notes: list[str]
 
-    def by_name(self) -> dict[str, pd.DataFrame | None]:
-        return {
-            "genes": self.genes,
-            "gene_discovery": self.gene_discovery,
-            "gene_counts": self.gene_counts,
-        }
+
+class _ScoreAlone(Learner, frozen=True):
+    """A gene score as it is, on a scale that is alike from fit to fit. It ranks, and no more."""
+
+    genes: TopGenes
+
+    def fit(self, training: TrainingSet) -> Regression:
+        score = self.genes.fit(training)
+        slope = 1 / root_mean_square(score.of(training.patients))
+        return Regression((Term(score),), np.array([slope]), 0.0)
+
+
+def gene_count_learners(genes: TopGenes, counts: Sequence[int], study: Study) -> dict[str, Learner]:
+    """Return the further learners that the plan needs for a table of accuracy by gene count."""
+    return {
+        str(count): _ScoreAlone(msgspec.structs.replace(genes, n_genes=count))
+        for count in sorted({min(count, study.gene_count) for count in counts})
+    }
 
 
 def gene_tables(
-    names: Sequence[str],
-    scorer: GeneScorer,
-    stability: Floats,
-    counts: Sequence[int] = (),
-    seed: int = 1,
+    workers: Workers[Plan], held_out: HeldOut, names: Sequence[str], whole: TrainingSet
 ) -> GeneTables:
-    """``stability`` is the share of resamples that selected each gene."""
-    expression, outcome = scorer.ranking.expression, scorer.outcome
-    everyone = np.arange(len(outcome))
-    table = pd.DataFrame({"gene": names})
-    if outcome.time is None:
-        contrast = (outcome.status == EVENT).astype(np.float64)
-    else:
-        contrast = RiskSets(outcome.time, outcome.status, everyone, len(everyone)).residuals
-        table["cox_z"] = cox_z(expression, outcome.time, outcome.status, [everyone])[0]
-    contrast = contrast - contrast.mean()
-    effect, sigma = _least_squares(expression, contrast)
-    if outcome.time is None:
-        table["log_fold_change"] = effect
+    """Describe the genes, if the plan watched which were selected."""
+    study, watched = workers.shared.study, workers.shared.watched
+    if watched is None:
+        return GeneTables({}, [])
+    table, discovery, notes = one_by_one(study, names)
+    table["selected"] = np.isin(table.index, whole.prevalidated(watched).score.genes)
+    table["stability"] = held_out.times_selected / held_out.fits
+    table["stable"] = table["stability"] > _STABLE_ABOVE
     strength = table.iloc[:, 1].abs().round(8)
+    order = np.lexsort((-strength, -table["t"].abs().round(8).fillna(0)))
+    tables = {"genes": table.iloc[order].reset_index(drop=True), "gene_discovery": discovery}
+    return GeneTables(tables | {"gene_counts": _accuracy_by_count(workers, held_out)}, notes)
 
+
+def one_by_one(
+    study: Study, names: Sequence[str]
+) -> tuple[pd.DataFrame, pd.DataFrame | None, list[str]]:
+    """Return each gene's effect and limma's test of it, the table of discoveries, and notes."""
+    outcome, everyone = study.outcome, np.arange(len(study))
+    timed, table = outcome.time is not None, pd.DataFrame({"gene": names})
+    contrast = RiskSets(outcome, everyone, len(study)).residuals if timed else outcome.poor * 1.0
+    contrast = np.asarray(contrast - contrast.mean(), np.float64)
+    effect, sigma = _least_squares(study.patients.expression, contrast)
+    if timed:
+        table["cox_z"] = cox_z(study.patients, outcome, [everyone])[0]
+    else:
+        table["log_fold_change"] = effect
     table[["t", "p_value", "fdr"]] = np.nan
     # Many constant genes would collapse limma's prior variance.
-    varying = np.ptp(expression, axis=0) > 0
-    discovery, notes = None, []
+    varying = np.not_equal(*study.gene_range)
+    if not varying.any():
+        return table, None, []
     try:
-        if varying.any():
-            unscaled = float(contrast @ contrast) ** -0.5
-            tests = moderated_tests(effect[varying], sigma[varying], unscaled, len(everyone) - 2)
-            table.loc[varying, ["t", "p_value", "fdr"]] = np.c_[tests.t, tests.p, tests.fdr]
-            discovery = _discovery(tests)
+        unscaled = float(contrast @ contrast) ** -0.5
+        tests = moderated_tests(effect[varying], sigma[varying], unscaled, len(study) - 2)
     except RUnavailableError as error:
-        notes.append(f"The gene table has no p-values or false discovery rates. {error}")
-
-    table["selected"] = np.isin(table.index, scorer.fit(everyone).genes)
-    table["stability"] = stability
-    table["stable"] = table["stability"] > _STABLE_ABOVE
-    order = np.lexsort((-strength, -table["t"].abs().round(8).fillna(0)))
-    accuracy = _accuracy_by_count(scorer, counts, seed) if counts else None
-    return GeneTables(table.iloc[order].reset_index(drop=True), discovery, accuracy, tuple(notes))
+        return table, None, [f"The gene table has no p-values or false discovery rates. {error}"]
+    table.loc[varying, ["t", "p_value", "fdr"]] = np.c_[tests.t, tests.p, tests.fdr]
+    return table, _discovery(tests), []
 
 
 def _least_squares(expression: Floats, contrast: Floats) -> tuple[Floats, Floats]:
@@ -131,30 +150,31 @@ def _discovery(tests: ModeratedTests) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _accuracy_by_count(scorer: GeneScorer, counts: Sequence[int], seed: int) -> pd.DataFrame:
-    """Its own stratified cross-validation, with the same folds for every count."""
-    outcome, rows = scorer.outcome, []
-    weights = bootstrap_weights(len(outcome), seed)
-    repeats = stratified(outcome.status, _FOLDS, _REPEATS, seed).assignment
-    for count in sorted({min(count, scorer.ranking.expression.shape[1]) for count in counts}):
-        sized = replace(scorer, ranking=replace(scorer.ranking, count=count))
-        replicates = Replicates()
-        for folds in repeats:
-            sample = Sample(outcome.status, outcome.time, None, weights, folds)
-            replicates.add(_concordance(sized, sample))
-        error = replicates.standard_error(scored=1, each_fit_scores=1 / _FOLDS)
-        estimate = share_interval(replicates.average.value()[0], float(error))
-        measure = "auc" if outcome.time is None else "c_index"
-        rows.append((count, measure, estimate.value, estimate.lower, estimate.upper))
+def _accuracy_by_count(workers: Workers[Plan], main: HeldOut) -> pd.DataFrame | None:
+    """The concordance of the score alone, on the analysis's own splits."""
+    study, learners = workers.shared.study, workers.shared.learners
+    counts = [name for name, learner in learners.items() if isinstance(learner, _ScoreAlone)]
+    if not counts:
+        return None
+    held_out = evaluate(workers, counts, main.splits, "gene counts")
+    weights, replicates = bootstrap_weights(len(study), study.seed), [Replicates() for _ in counts]
+    for repeat in held_out.repeats():
+        outcome = study.outcome.take(repeat.rows)
+        # Leave-one-out has no pairs within a fold.
+        folds = repeat.folds if len(repeat.hazards) < len(repeat.rows) else None
+        sample = Sample(outcome.status, outcome.time, None, weights[repeat.rows], folds)
+        for each, score in zip(replicates, repeat.score, strict=True):
+            each.add(_concordance(sample, score))
+    rows, measure = [], "auc" if study.outcome.time is None else "c_index"
+    for count, each in zip(counts, replicates, strict=True):
+        standard_error = float(each.standard_error(*held_out.shares_scored()))
+        estimate = share_interval(each.average.value()[0], standard_error)
+        rows.append((int(count), measure, estimate.value, estimate.lower, estimate.upper))
     return pd.DataFrame(rows, columns=["genes", "measure", "validated", "lower", "upper"])
 
 
-def _concordance(scorer: GeneScorer, sample: Sample) -> Floats:
-    scores = np.empty(len(sample))
-    for rows in sample.fold_rows():
-        training = np.setdiff1d(np.arange(len(sample)), rows)
-        scores[rows] = scorer.values(scorer.fit(training), rows)
+def _concordance(sample: Sample, score: Floats) -> Floats:
     if not sample.timed:
-        return SortedScores(sample, scores).auc(sample.cases, sample.controls)
-    pairs = Pairs(sample, scores)
+        return SortedScores(sample, score).auc(sample.cases, sample.controls)
+    pairs = Pairs(sample, score)
     return pairs.wolbers() if sample.competing else pairs.harrell()

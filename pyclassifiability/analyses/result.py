@@ -5,7 +5,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from importlib.metadata import version
-from typing import Any, ClassVar
+from os import PathLike
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import msgspec
 import numpy as np
@@ -13,19 +15,26 @@ import pandas as pd
 
 from pyclassifiability import __version__
 from pyclassifiability.cohort.cohort import Cohort
-from pyclassifiability.storage.folder import PACKAGE, RUN_FORMAT
-from pyclassifiability.storage.folder import FileWriter as FileWriter
+from pyclassifiability.storage.folder import PACKAGE, RUN_FORMAT, FileWriter
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Result(ABC):
-    """Tidy frames, each saved as a CSV file of its name, and the record saved as run.json."""
+    """Tidy frames, each saved as a CSV file of its name, and the record saved as run.json.
+
+    ``notes`` say what deserves a look, and ``methods`` are sentences on how its models were fitted.
+    """
 
     analysis: ClassVar[str]
     renamed_files: ClassVar[dict[str, str]] = {}
 
     cohort: Cohort
     run: Mapping[str, Any]
+    notes: tuple[str, ...] = ()
+    methods: tuple[str, ...] = ()
 
     @abstractmethod
     def summary(self) -> str:
@@ -46,8 +55,47 @@ class Result(ABC):
         """Files other than tables that belong with the result, such as a model."""
         return {}
 
+    def save(self, directory: str | PathLike[str]) -> None:
+        """Write the tables as CSV to ``directory``, then report.html and its figures as SVG.
+
+        An earlier run's files in the folder are replaced, and no others are. If drawing fails,
+        the tables are saved all the same.
+        """
+        _report().save(self, directory)
+
+    @property
+    def figures(self) -> tuple[str, ...]:
+        """The names of the figures in this result's report."""
+        return tuple(_report().figure_names(self))
+
+    def plot(self, figure: str | None = None, ax: "Axes | None" = None, **options: Any) -> "Axes":
+        """Draw one figure, and return its axes.
+
+        Parameters
+        ----------
+        figure
+            One of ``figures``; by default the first. A nomogram is drawn on request even where
+            the report withholds it.
+        ax
+            Where to draw; by default in a new pyplot figure.
+        **options
+            For the function of that name in ``pyclassifiability.figures``.
+        """
+        drawn: Axes = _report().plot(self, figure, ax, options)
+        return drawn
+
+    def _repr_html_(self) -> str:
+        return str(_report().notebook_view(self))
+
     def __repr__(self) -> str:
         return self.summary()
+
+
+def _report() -> ModuleType:
+    """Reports stand above results, so this is the one import that runs against the layers."""
+    from pyclassifiability.report import saving
+
+    return saving
 
 
 def run_record(

@@ -1,48 +1,104 @@
-"""From a cohort to the arrays that the two-class models are fitted to."""
+"""From a cohort and options to what is evaluated: the study, and its splits."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
+from typing import Annotated, Any
 
 import numpy as np
 
 from pyclassifiability.cohort.cohort import Cohort
+from pyclassifiability.cohort.wording import counted
 from pyclassifiability.errors import InputError
-from pyclassifiability.models.patients import Patients
-from pyclassifiability.models.settings import MODEL_NAMES, Settings, require_choice, require_count
-from pyclassifiability.models.training import Study
+from pyclassifiability.learners.design import Form, Patients
+from pyclassifiability.learners.training import FEWEST_PER_CLASS, Learner, Study
+from pyclassifiability.measures.sample import check_horizon
+from pyclassifiability.options import RESAMPLING, Time, about
+from pyclassifiability.resampling.fold_tables import given_splits
+from pyclassifiability.resampling.splits import Splits
 
 # Holding out a triple must leave enough for the leave-one-out inside the training set.
-FEWEST_IN_COHORT = 5
+_FEWEST_EVENTS = 5
+
+Horizon = Annotated[
+    Time | None, about("the time at which risks are judged, in the unit of the times", "T")
+]
+GivenFolds = Annotated[
+    Any,
+    about(
+        "your own folds: a table of repeat, fold and sample, or in Python a scikit-learn splitter",
+        "FILE",
+        RESAMPLING,
+    ),
+]
 
 
 def study_of(
-    cohort: Cohort, settings: Settings, seed: int, models: Sequence[str] = ("expression",)
+    cohort: Cohort, seed: int, horizon: float | None = None, forms: Mapping[str, Form] | None = None
 ) -> Study:
-    """Checks that the cohort has what these models need."""
-    require_count("seed", seed, least=0)
-    for model in models:
-        require_choice("model", model, MODEL_NAMES)
-    if cohort.outcome.time is not None:
+    """Return a cohort as arrays, after checking that something can be learnt from it."""
+    outcome, variables, codes = cohort.outcome, cohort.variables, cohort.codes
+    if outcome.time is not None:
+        check_horizon(outcome.time, outcome.status, horizon)
+    elif horizon is not None:
         raise InputError(
-            "These models need two classes. With survival data, state --poor-before and "
-            "--good-after (in Python, poor_before and good_after)."
+            "Two classes have no --horizon. Leave it out; or, for risk over time, state the "
+            "outcome with --time and --event alone."
         )
-    good, poor = np.bincount(cohort.outcome.poor, minlength=2)
-    if min(good, poor) < FEWEST_IN_COHORT:
+    if outcome.events < _FEWEST_EVENTS:
+        needed = "each class needs" if outcome.time is None else "the events must number"
         raise InputError(
-            f"Too few patients: {poor} poor and {good} good, and each class needs "
-            f"{FEWEST_IN_COHORT}. 'describe' shows who was set aside."
+            f"Too few patients: {outcome}, and {needed} {_FEWEST_EVENTS}. "
+            "'describe' shows who was set aside."
         )
-    if cohort.expression is None and set(models) != {"clinical"}:
-        raise InputError("Every model but 'clinical' needs an expression table.")
-    if not cohort.variables and set(models) != {"expression"}:
-        raise InputError(
-            "There is no clinical variable to use, and every model but 'expression' needs one. "
-            "Name some with --variables, or ask for that model alone."
-        )
-    patients = patients_of(cohort)
-    return Study(cohort.samples, cohort.variables, patients, cohort.outcome.poor, settings, seed)
+    if cohort.marker_variable is not None and cohort.marker is not None:
+        variables = (*variables, cohort.marker_variable)
+        codes = np.column_stack([codes, cohort.marker])
+    patients, markers = (
+        Patients.of(codes, cohort.expression),
+        len(variables) - len(cohort.variables),
+    )
+    return Study(
+        cohort.samples, variables, patients, outcome, seed, horizon, markers, dict(forms or {})
+    )
 
 
-def patients_of(cohort: Cohort) -> Patients:
-    no_genes = np.empty((len(cohort.samples), 0))
-    return Patients(cohort.codes, no_genes if cohort.expression is None else cohort.expression)
+def check_learners(learners: Mapping[str, Learner], cohort: Cohort) -> None:
+    """Refuse a learner that the cohort lacks the outcome, the genes or the variables for."""
+    cohort.options.refuse(["marker", "risk_groups"], "on these models. It belongs to added-value")
+    for name, learner in learners.items():
+        if cohort.outcome.kind not in learner.outcomes:
+            remedy = " State --poor-before and --good-after." * ("two classes" in learner.outcomes)
+            raise InputError(
+                f"The model '{name}' needs {' or '.join(learner.outcomes)}, and this cohort's "
+                f"outcome is {cohort.outcome.kind}.{remedy}"
+            )
+        if learner.reads_genes and cohort.expression is None:
+            raise InputError(f"The model '{name}' needs an expression table.")
+        if learner.reads_variables and not cohort.variables:
+            raise InputError(
+                f"There is no clinical variable to use, and the model '{name}' needs one. "
+                "Name some with --variables, or ask for 'expression' alone."
+            )
+
+
+def users_splits(folds: Any, study: Study) -> Splits:
+    """Return the user's own splits, each repeat of which must be able to judge a model."""
+    splits = given_splits(folds, study.samples, study.outcome.status)
+    for number, held_out in zip(splits.repeat_numbers, splits.folds > 0, strict=True):
+        if not study.outcome.take(held_out).can_be_scored(study.horizon):
+            raise InputError(
+                f"Repeat {number} holds out {counted(held_out.sum(), 'patient')} of one class or "
+                "fate only, so it cannot be scored. Give folds that belong together the same "
+                "repeat number."
+            )
+    return check_training_sets(splits, study)
+
+
+def check_training_sets(splits: Splits, study: Study) -> Splits:
+    poor = study.outcome.poor
+    classes = (poor, ~poor) if study.outcome.time is None else (poor,)
+    if min(map(splits.fewest_in_training, classes)) < FEWEST_PER_CLASS:
+        what = "patients of one class" if study.outcome.time is None else "events"
+        raise InputError(
+            f"A fold leaves fewer than {FEWEST_PER_CLASS} {what} to train on. Use smaller folds."
+        )
+    return splits

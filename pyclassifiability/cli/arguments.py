@@ -29,10 +29,10 @@ def refuse_repeats(parser: argparse.ArgumentParser) -> None:
 
 
 def add_options(parser: argparse.ArgumentParser, options: Iterable[Option]) -> None:
-    """Add a flag for each option that has help; the others belong to Python alone."""
+    """Add a flag for each option but those that take any object, which belong to Python."""
     groups: dict[str | None, Any] = {None: parser}
     for option in options:
-        if option.help is not None:
+        if option.metavar or not isinstance(option.kind, types.AnyType):
             if option.group not in groups:
                 groups[option.group] = parser.add_argument_group(option.group)
             groups[option.group].add_argument(flag(option.name), **_keywords(option))
@@ -44,7 +44,7 @@ def given(args: argparse.Namespace, names: Iterable[str]) -> dict[str, Any]:
 
 
 def _keywords(option: Option) -> dict[str, Any]:
-    text, kind = (option.help or "").replace("%", "%%"), option.kind
+    text, kind = option.help.replace("%", "%%"), option.kind
     if isinstance(kind, types.BoolType):
         return {"help": text, "action": "store_true", "default": None}
     if isinstance(option.default, str | int | float):

@@ -2,10 +2,9 @@
 
 import argparse
 import errno
-import importlib
+import inspect
 import io
 import os
-import pkgutil
 import sys
 import traceback
 import warnings
@@ -15,8 +14,8 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from pyclassifiability import __version__
-from pyclassifiability.cli import commands
 from pyclassifiability.cli.arguments import refuse_repeats
+from pyclassifiability.cli.commands import COMMANDS
 from pyclassifiability.errors import ClassifiabilityError, DataWarning, InputError
 from r_bridge import RError, RUnavailableError
 
@@ -41,7 +40,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _run(arguments: Sequence[str] | None) -> int:
     try:
-        args = _parser().parse_args(arguments)
+        words = sys.argv[1:] if arguments is None else arguments
+        args = _parser(next(iter(words), None)).parse_args(words)
         with warnings.catch_warnings(action="default", category=DataWarning):
             warnings.showwarning = _show_warning
             return int(args.run(args) or 0)
@@ -109,7 +109,7 @@ class _Output:
                 raise
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser(chosen: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="pyclassifiability",
         description="For which patients can a gene classifier be trusted, "
@@ -117,18 +117,14 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=__version__)
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for found in pkgutil.iter_modules(commands.__path__):
-        command = importlib.import_module(f"{commands.__name__}.{found.name}")
-        about = command.__doc__ or ""
+    for command in COMMANDS:
+        name, about = command.__name__.replace("_", "-"), inspect.getdoc(command) or ""
         subparser = subparsers.add_parser(
-            found.name.replace("_", "-"),
-            help=about.partition("\n")[0],
-            description=about,
-            allow_abbrev=False,
+            name, help=about.partition("\n")[0], description=about, allow_abbrev=False
         )
-        refuse_repeats(subparser)
-        command.add_arguments(subparser)
-        subparser.set_defaults(run=command.run)
+        if name == chosen:
+            refuse_repeats(subparser)
+            subparser.set_defaults(run=command(subparser))
     return parser
 
 

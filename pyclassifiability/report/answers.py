@@ -6,21 +6,13 @@ import pandas as pd
 
 from pyclassifiability.analyses.added_value.result import RiskValidation
 from pyclassifiability.analyses.added_value.verdict import with_miscalibration
-from pyclassifiability.analyses.compare.result import Comparison
-from pyclassifiability.analyses.compare.verdict import RoutingVerdict
-from pyclassifiability.analyses.saved.validation import Validation
+from pyclassifiability.analyses.compare.result import Comparison, RoutingVerdict
+from pyclassifiability.analyses.validation import Validation
 from pyclassifiability.cohort.wording import counted
+from pyclassifiability.learners.catalogue import PAPER_MODELS
 from pyclassifiability.measures import Estimate
-from pyclassifiability.models.settings import PAPER_MODELS
+from pyclassifiability.report.labels import PHRASES
 
-_IN_A_SENTENCE = {
-    "expression": "the gene classifier",
-    "clinical": "the clinical model",
-    "prevalidation": "the pre-validation model",
-    "forest": "the random forest",
-    "multistep": "the multi-step model",
-    "averaged": "the averaged model (this package's own)",
-}
 _RISK_HEADLINES = {
     "adds value": "{} adds value",
     "no evidence": "no evidence that {} adds value",
@@ -75,7 +67,7 @@ def of_validation(result: Validation) -> Answer:
 
 
 def _subject(model: str) -> str:
-    return _IN_A_SENTENCE[model].capitalize()
+    return PHRASES[model][0].upper() + PHRASES[model][1:]
 
 
 def _against_chance(error: Estimate) -> str:
@@ -93,7 +85,7 @@ def _routing(verdict: RoutingVerdict, errors: pd.Series) -> str:
     )
     if verdict is RoutingVerdict.NO_HELP:
         rival = str(errors.filter(PAPER_MODELS).drop("multistep").idxmin())
-        return f"{routed}, no better than the {errors[rival]:.0%} of {_IN_A_SENTENCE[rival]}."
+        return f"{routed}, no better than the {errors[rival]:.0%} of {PHRASES[rival]}."
     doubt = ", but chance could explain the lead" if verdict is RoutingVerdict.UNCLEAR else ""
     return (
         f"{routed}, against {errors['expression']:.0%} for the genes alone and "

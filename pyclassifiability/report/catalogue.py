@@ -7,11 +7,11 @@ from typing import Any
 from pyclassifiability.analyses.added_value.result import AddedValue, RiskValidation
 from pyclassifiability.analyses.compare.result import Comparison
 from pyclassifiability.analyses.result import Result
-from pyclassifiability.analyses.saved.validation import Validation
-from pyclassifiability.analyses.stored import COHORT
+from pyclassifiability.analyses.validation import Validation
 from pyclassifiability.report import answers
 from pyclassifiability.report.figures import accuracy, errors, genes, groups, patients, routes
 from pyclassifiability.report.figures.nomogram import nomogram
+from pyclassifiability.storage.analysed_cohort import COHORT
 
 Draw = Callable[..., Any]
 

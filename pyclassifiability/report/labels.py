@@ -1,24 +1,49 @@
 """What each model and measure is called, and each model's colour, wherever it is shown."""
 
-# Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
-_BLUE, _ORANGE, _GREEN = "#0072b2", "#e69f00", "#009e73"
-_SKY, _VERMILION, _PURPLE = "#56b4e9", "#d55e00", "#cc79a7"
+from collections.abc import Iterator, Mapping
+
+from pyclassifiability.learners.catalogue import LEARNERS
+
 INK, MUTED, RULE, WASH = "#1f2933", "#5f6b76", "#d5dae0", "#f3f5f7"
 
-_MODELS = {
-    "expression": ("Genes alone", _BLUE),
-    "clinical": ("Clinical alone", _ORANGE),
-    "prevalidation": ("Pre-validation", _GREEN),
-    "forest": ("Random forest", _SKY),
-    "multistep": ("Multi-step", _VERMILION),
-    "averaged": ("Averaged (this package's own)", _PURPLE),
-    # The risk models share the colours of their two-class counterparts.
-    "baseline": ("No covariates", MUTED),
-    "marker": ("Marker alone", _BLUE),
-    "combined": ("Combined", _GREEN),
+# Colours are from Okabe and Ito's palette, which readers with any common colour blindness can tell
+# apart. Added value's models share the colours of their counterparts among the learners.
+_NESTED = {
+    "baseline": {"label": "No covariates", "colour": MUTED},
+    "marker": {"label": "Marker alone", "colour": "#0072b2"},
+    "combined": {"label": "Combined", "colour": "#009e73"},
 }
-MODELS = {model: label for model, (label, _) in _MODELS.items()}
-COLOURS = {model: colour for model, (_, colour) in _MODELS.items()}
+
+
+class _ByModel(Mapping[str, str]):
+    """What each learner declares of itself. A model's own settings follow its words."""
+
+    def __init__(self, attribute: str) -> None:
+        self._attribute = attribute
+
+    def __getitem__(self, model: str) -> str:
+        name, *settings = model.split(":")
+        text = self._declared()[name.strip()]
+        return (
+            f"{text} ({', '.join(settings)})" if settings and self._attribute != "colour" else text
+        )
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._declared())
+
+    def __len__(self) -> int:
+        return len(self._declared())
+
+    def _declared(self) -> dict[str, str]:
+        nested = {
+            name: shown.get(self._attribute, shown["label"]) for name, shown in _NESTED.items()
+        }
+        return {
+            kind.name: getattr(kind, self._attribute) or kind.label for kind in LEARNERS
+        } | nested
+
+
+MODELS, PHRASES, COLOURS = _ByModel("label"), _ByModel("phrase"), _ByModel("colour")
 
 MEASURES = {
     "auc": "AUC",

@@ -24,7 +24,7 @@ def report_page(result: Result, drawings: Mapping[str, str | None]) -> str:
     return _render(result, "report.html", figures=inline, baseline=baseline(result.cohort))
 
 
-def notebook_view(result: Result) -> str:
+def notebook_page(result: Result) -> str:
     figures = list(kind_of(type(result)).figures_of(result))
     tables = [field for name, field in result.table_names().items() if name in result.tables()]
     return _render(result, "notebook.html", figures=figures, tables=tables)

@@ -19,8 +19,7 @@ import numpy as np
 
 from pyclassifiability import __version__
 from pyclassifiability.errors import DataWarning, InputError
-from pyclassifiability.storage.folder import check_writable
-from pyclassifiability.storage.scratch import held
+from pyclassifiability.scratch import check_writable, held
 
 Function = Callable[[Any, Any], Any]
 

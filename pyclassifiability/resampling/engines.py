@@ -64,7 +64,7 @@ def this_process(shared: Any) -> Iterator[Engine]:
 @contextmanager
 def local_pool(shared: Any, jobs: int) -> Iterator[Engine]:
     """Workers map the shared arrays from one private file, and are killed on the way out."""
-    from pyclassifiability.storage.scratch import scratch_folder
+    from pyclassifiability.scratch import scratch_folder
 
     with ExitStack() as stack:
         try:

@@ -15,7 +15,7 @@ import msgspec
 from tqdm import tqdm
 
 from pyclassifiability.errors import InputError
-from pyclassifiability.options import checked
+from pyclassifiability.options import about, checked
 from pyclassifiability.resampling import engines
 
 if TYPE_CHECKING:
@@ -41,8 +41,8 @@ _BAR: dict[str, Any] = {
 
 
 class _Bounds(msgspec.Struct):
-    jobs: Annotated[int, msgspec.Meta(ge=1, le=1024)] | None = None
-    checkpoint: str | None = None
+    jobs: Annotated[Annotated[int, msgspec.Meta(ge=1, le=1024)] | None, about("processes")] = None
+    checkpoint: Annotated[str | None, about("a file")] = None
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ class Workers(Generic[Shared]):
         most_tasks: int | None = None,
         brief_tasks: bool = False,
     ) -> None:
-        self._shared, self._execution, self._options = shared, execution, options
+        self.shared, self._execution, self._options = shared, execution, options
         cores = joblib.cpu_count()
         self._jobs = int(execution.jobs or min(cores, most_tasks or cores))
         self._try_here = brief_tasks and execution.jobs is None and execution.client is None
@@ -100,7 +100,7 @@ class Workers(Generic[Shared]):
             # Workers import this module too, and have no use for locks or SQLite.
             from pyclassifiability.resampling.checkpoint import open_checkpoint
 
-            identity = self._shared, self._options
+            identity = self.shared, self._options
             self._saved = self._stack.enter_context(open_checkpoint(path, identity))
         return self
 
@@ -143,9 +143,7 @@ class Workers(Generic[Shared]):
         self, function: Callable[[Shared, Task], Answer], tasks: Iterator[Task], count: int
     ) -> Iterator[list[Answer]]:
         for finished, task in enumerate(tasks, 1):
-            answers, seconds = engines.run_on_one_thread(
-                _TimedBatch(function, [task]), self._shared
-            )
+            answers, seconds = engines.run_on_one_thread(_TimedBatch(function, [task]), self.shared)
             yield answers
             if seconds * (count - finished) > _SECONDS_WORTH_WORKERS:
                 return
@@ -171,10 +169,10 @@ class Workers(Generic[Shared]):
         if self._execution.client is not None:
             from pyclassifiability.resampling.cluster import dask_cluster
 
-            return self._stack.enter_context(dask_cluster(self._shared, self._execution.client))
+            return self._stack.enter_context(dask_cluster(self.shared, self._execution.client))
         if self._jobs == 1:
-            return self._stack.enter_context(engines.this_process(self._shared))
-        return self._stack.enter_context(engines.local_pool(self._shared, self._jobs))
+            return self._stack.enter_context(engines.this_process(self.shared))
+        return self._stack.enter_context(engines.local_pool(self.shared, self._jobs))
 
 
 @dataclass(frozen=True)

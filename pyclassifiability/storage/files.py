@@ -9,14 +9,13 @@ import pandas as pd
 
 from pyclassifiability.cohort.spreadsheet import write_csv
 from pyclassifiability.errors import InputError
+from pyclassifiability.scratch import check_writable, scratch_folder
 from pyclassifiability.storage.folder import (
     STAGING,
     FileWriter,
     belongs_to_results,
-    check_writable,
     checksum,
 )
-from pyclassifiability.storage.scratch import scratch_folder
 
 # Release 1 kept no checksum of its predictions, which had one of these headers.
 _FIRST_HEADERS = (

@@ -14,12 +14,12 @@ from typing import Annotated, Any
 import msgspec
 
 from pyclassifiability.errors import InputError
-from pyclassifiability.storage.scratch import held, in_use, scratch_folder
+from pyclassifiability.scratch import check_writable, held, in_use, scratch_folder
 
 PACKAGE = "pyclassifiability"
 RECORD = "run.json"
 # Of run.json and the files beside it. Every later release must read this one.
-RUN_FORMAT = 1
+RUN_FORMAT = 2
 STAGING = ".writing-"
 
 FileWriter = Callable[[Path], object]
@@ -94,13 +94,6 @@ def belongs_to_results(path: Path) -> bool:
     if record.is_file() and _is_our_record(record.read_bytes()):
         names |= {RECORD, *_decode_record(record).files}
     return path.name in names
-
-
-def check_writable(folder: Path) -> None:
-    """Refuse a folder that can be neither written to nor made."""
-    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise InputError(f"{nearest} is not a folder that can be written to. Choose another.")
 
 
 def checksum(path: Path) -> str:

@@ -1,17 +1,25 @@
+# A data frame with placeholder names. A column with levels holds codes counted from 0.
+as_frame <- function(x, levels) {
+  columns <- lapply(seq_along(levels), function(j) {
+    if (levels[j] == 0) return(x[, j])
+    structure(as.integer(x[, j]) + 1L, levels = as.character(seq_len(levels[j])), class = "factor")
+  })
+  names(columns) <- sprintf("v%d", seq_along(columns))
+  list2DF(columns, nrow(x))
+}
+
 logit_family <- binomial()
 
 # Formula, data and fit share this frame, which is where stepAIC refits.
-logistic <- function(x, levels, y, direction = NULL, penalty = 2) {
+stepwise_logistic <- function(x, levels, y, direction, penalty) {
   frame <- as_frame(x, levels)
   variables <- names(frame)
   frame$y <- y
   full <- reformulate(c("1", variables), "y", env = environment())
-  start <- if (identical(direction, "forward")) y ~ 1 else full
+  start <- if (direction == "forward") y ~ 1 else full
   fit <- timed(glm(start, logit_family, frame))
-  if (!is.null(direction)) {
-    step_aic <- MASS::stepAIC
-    fit <- timed(step_aic(fit, scope = full, direction = direction, trace = 0, k = penalty))
-  }
+  step_aic <- MASS::stepAIC
+  fit <- timed(step_aic(fit, scope = full, direction = direction, trace = 0, k = penalty))
   logistic_summary(fit, match(attr(fit$terms, "term.labels"), variables))
 }
 

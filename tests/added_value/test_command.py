@@ -7,11 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.added_value_cohorts import OUTCOMES
-from benchmarks.added_value_speed import real_cohorts
-from pyclassifiability.analyses.saved.model import load_model
+from pyclassifiability.analyses.saved_model import load_model
 from pyclassifiability.cli.main import main
-from tests.added_value.cohorts import analyse, cohort, measure
+from tests.added_value.cohorts import OUTCOMES, analyse, cohort, measure, real_cohorts
 from tests.live_r import live_r
 from tests.shared_data import shared
 
@@ -32,7 +30,7 @@ def test_the_saved_model_predicts_what_the_fitted_one_did(outcome, tmp_path):
 
 
 def test_a_risk_model_loads_neither_r_nor_scipy():
-    code = "import sys, pyclassifiability.models.risk.model; print(*sys.modules)"
+    code = "import sys, pyclassifiability.learners.regression; print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )

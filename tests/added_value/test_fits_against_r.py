@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from pyclassifiability.analyses.added_value.nomogram import nomogram_scales
 from pyclassifiability.cohort.cohort import Cohort
-from pyclassifiability.models.patients import Patients
-from pyclassifiability.models.risk.nomogram import nomogram_scales
 from tests.added_value.cohorts import analyse, measure
 from tests.live_r import live_r
 
@@ -97,8 +96,7 @@ def test_coefficients_and_risks(results, r, table, kind):
     ]
     assert last.coefficient.to_numpy() == close(r[f"{kind}_beta"])
     assert last.standard_error.to_numpy() == close(r[f"{kind}_error"])
-    patients = Patients(result.cohort.codes, np.empty((len(table), 0))).with_variable(table.score)
-    assert result.model.risk(patients) == close(r[f"{kind}_risk"])
+    assert result.model.predict(table).risk.to_numpy() == close(r[f"{kind}_risk"])
     assert result.problems.empty
 
 

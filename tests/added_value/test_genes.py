@@ -1,18 +1,20 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from pyclassifiability.analyses.genes import gene_tables
+from pyclassifiability.analyses.genes import one_by_one
 from pyclassifiability.cohort.outcomes import Outcome
-from pyclassifiability.models.ranking import GeneRanking
-from pyclassifiability.models.risk.gene_score import GeneScorer
-from tests.added_value.cohorts import analyse, cohort
+from tests.added_value.cohorts import analyse, cohort, measure
+from tests.learners.arrays import study_of_arrays
 from tests.live_r import live_r
 
 
-def tables(expression, outcome, stability=0.0):
+def tables(expression, outcome):
     names = [f"g{number}" for number in range(expression.shape[1])]
-    return gene_tables(names, GeneScorer(GeneRanking(expression, 20), outcome), stability)
+    genes, discovery, _ = one_by_one(study_of_arrays(outcome, expression), names)
+    return SimpleNamespace(genes=genes, gene_discovery=discovery)
 
 
 @pytest.mark.parametrize("kind", ["two classes", "competing risks"])
@@ -53,10 +55,19 @@ def test_false_negative_estimate_is_near_the_truth():
 
 
 def test_stability_is_marked_above_one_half():
-    source = cohort(genes=3)
-    found = tables(source.expression, source.outcome, np.array([0.51, 0.5, 0]))
-    genes = found.genes.set_index("gene").sort_index()
-    assert genes.stable.tolist() == [True, False, False]
+    genes = analyse(cohort(signal="noise"), k=2, repeats=1).genes
+    assert set(genes.stability) == {0, 0.5, 1}
+    assert genes.stable.tolist() == (genes.stability == 1).tolist()
+
+
+@pytest.mark.parametrize("outcome", ["two classes", "time to event"])
+def test_gene_counts_use_the_user_s_folds_and_may_be_an_array(outcome):
+    source = cohort(outcome)
+    folds = pd.DataFrame({"repeat": 1, "fold": 1, "sample": source.samples[:50]})
+    result = analyse(source, folds=folds, repeats=None, gene_counts=np.array([20]))
+    # The marker's model ranks as its score does, so both see the same pairs.
+    expected = measure(result, result.verdict.measure, "marker").validated
+    assert result.gene_counts.validated.item() == pytest.approx(expected)
 
 
 def test_accuracy_against_the_number_of_genes_never_picks_the_model():

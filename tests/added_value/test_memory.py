@@ -5,8 +5,7 @@ import tracemalloc
 import pandas as pd
 import pytest
 
-from benchmarks.added_value_cohorts import OUTCOMES
-from tests.added_value.cohorts import analyse, cohort
+from tests.added_value.cohorts import OUTCOMES, analyse, cohort
 
 
 @pytest.mark.parametrize("outcome", OUTCOMES)

@@ -4,14 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.added_value_cohorts import OUTCOMES
-from benchmarks.added_value_speed import plain_fit
-from pyclassifiability.analyses.added_value.options import VALIDATIONS
 from pyclassifiability.analyses.added_value.verdict import judge
 from pyclassifiability.cohort.cohort import Cohort
 from pyclassifiability.cohort.outcomes import Outcome
 from pyclassifiability.errors import InputError
-from tests.added_value.cohorts import analyse, cohort, measure
+from tests.added_value.cohorts import OUTCOMES, analyse, cohort, measure
+from tests.added_value.plain_loop import plain_fit
 
 
 def rebuilt(source, expression=None, columns=(), **options):
@@ -23,7 +21,7 @@ def rebuilt(source, expression=None, columns=(), **options):
     return Cohort(genes, clinical.assign(**dict(columns)), **source.options.given() | options)
 
 
-@pytest.mark.parametrize("validation", VALIDATIONS)
+@pytest.mark.parametrize("validation", ["cv", "split", "bootstrap"])
 @pytest.mark.parametrize("outcome", OUTCOMES)
 def test_a_planted_signal_adds_value(outcome, validation):
     result = analyse(cohort(outcome, patients=450), validation=validation)
@@ -162,12 +160,15 @@ def test_a_verdict_needs_twenty_events(convincing, events, answer):
     [
         ({"horizon": None}, "judged at a horizon"),
         ({"horizon": 99}, "beyond the end of follow-up"),
-        ({"horizon": -1}, "No event happens"),
-        ({"validation": "jackknife"}, "one of cv, split, bootstrap"),
+        ({"horizon": 0.001}, "No event happens"),
+        ({"validation": "jackknife"}, "one of bootstrap, cv, split"),
         ({"validation": "split", "repeats": 3}, "not repeated"),
         ({"validation": "split", "test_share": 0.001}, "No resample could be used"),
         ({"k": 100}, "at most"),
-        ({"cutoff": 20}, "0.2 for 20%"),
+        ({"k": 3, "validation": "bootstrap"}, "`k` has no effect"),
+        ({"test_share": 0.5}, "`test_share` has no effect"),
+        ({"n_gene": 5}, "Did you mean `n_genes`"),
+        ({"cutoff": 20}, "above 0 and below 1"),
         ({"categories": [0.3, 0.1]}, "must rise"),
         ({"log": ["x0"]}, "needs values above 0"),
         ({"splines": ["age"]}, "not among"),

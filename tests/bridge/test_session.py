@@ -11,10 +11,8 @@ import pytest
 
 from r_bridge import RError, RUnavailableError
 from r_bridge.conversion import from_r, to_r
-from r_bridge.forest import forest_votes, grow_forest
-from r_bridge.logistic import glm, step_aic
-from r_bridge.random import runif
-from r_bridge.session import call
+from r_bridge.fits import forest_votes, grow_forest, logistic, step_aic
+from r_bridge.session import call, runif
 
 GENERATOR = np.random.default_rng(0)
 X = np.column_stack([GENERATOR.normal(size=(40, 2)), np.arange(40) % 3])
@@ -36,9 +34,9 @@ def python(code, **options):
 
 
 def test_a_two_by_two_table_gives_its_log_odds():
-    fit = glm([[0]] * 4 + [[1]] * 4, [2], [1, 0, 0, 0, 1, 1, 1, 0])
-    np.testing.assert_allclose(fit.coefficients, [np.log(1 / 3), np.log(9)])
-    assert not fit.separated
+    fit = logistic([[0]] * 4 + [[1]] * 4, [1, 0, 0, 0, 1, 1, 1, 0])
+    np.testing.assert_allclose([fit.intercept, *fit.coefficients], [np.log(1 / 3), np.log(9)])
+    assert not fit.infinite
 
 
 def test_values_outlive_r_s_garbage_collection(r):
@@ -94,7 +92,7 @@ def test_warnings_are_collected_once_and_never_printed(capfd):
 
 def test_errors_name_their_cause():
     with pytest.raises(RError, match="R stopped in logistic"):
-        glm(X, LEVELS, Y + 5)
+        logistic(X, Y + 5)
     with pytest.raises(RUnavailableError, match=r"(?s)absentpackage is missing.*install"):
         call("load_package", package="absentpackage")
 
@@ -106,7 +104,7 @@ def test_r_starts_late_and_ignores_the_working_folder(tmp_path):
         import sys, pyclassifiability
         pyclassifiability.compare, pyclassifiability.MultiStepClassifier
         assert "rpy2" not in sys.modules
-        from r_bridge.random import runif
+        from r_bridge.session import runif
         print(round(runif(1, seed=1)[0], 4))
     """
     assert python(code, cwd=tmp_path).communicate()[0] == "0.2655\n"
@@ -116,8 +114,8 @@ def test_r_starts_late_and_ignores_the_working_folder(tmp_path):
 def test_ctrl_c_stops_a_long_call_and_leaves_r_usable():
     code = """
         import signal, numpy as np
-        from r_bridge.logistic import step_aic
-        from r_bridge.random import runif
+        from r_bridge.fits import step_aic
+        from r_bridge.session import runif
         signal.signal(signal.SIGINT, signal.default_int_handler)
         x = np.random.default_rng(0).normal(size=(3000, 151))
         print(runif(1, seed=1).size, flush=True)

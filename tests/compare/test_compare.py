@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import pyclassifiability as pc
-from pyclassifiability.analyses.compare.verdict import routing_verdict
+from pyclassifiability.analyses.compare.result import routing_verdict
 from pyclassifiability.measures import comparison as measures
 from tests.two_class import awkward_cohort, awkward_tables, cohort_of
 
@@ -145,19 +145,31 @@ def test_verdicts(forest, upper, verdict):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"models": ["lasso"]}, "model must be one of"),
+        ({"models": ["boosting"]}, "model must be one of"),
         ({"models": []}, "at least one model"),
-        ({"repeats": 0}, "repeats must be a whole number"),
+        ({"repeats": 0}, "`repeats` must be a whole number"),
         ({"repeats": 10**9}, "from 1 to 10,000"),
-        ({"k": 26}, "from 2 to 25"),
-        ({"k": 5, "scheme": "leave-one-out"}, "k belongs to the k-fold scheme"),
-        ({"seed": -1}, "seed must be"),
-        ({"jobs": 0}, "jobs must be"),
-        ({"hard_above": 1.5}, "between 0 and 1"),
-        ({"direction": "sideways"}, "direction must be one of"),
+        ({"k": 26}, "only 25 patients"),
+        ({"k": 5, "scheme": "leave-one-out"}, "`k` has no effect on leave-one-out"),
+        ({"seed": -1}, "`seed` must be"),
+        ({"jobs": 0}, "`jobs` must be"),
+        ({"hard_above": 1.5}, "above 0 and below 1"),
+        ({"direction": "sideways"}, "`direction` must be one of"),
         ({"gene_classifier": "svm"}, "scikit-learn classifier"),
-        ({"folds": pd.DataFrame({"repeat": [1], "fold": 1, "sample": "p1"})}, "one class only"),
-        ({"folds": pd.DataFrame(), "repeats": 3}, "Given folds fix"),
+        (
+            {"folds": pd.DataFrame({"repeat": [1], "fold": 1, "sample": "p1"})},
+            "one class or fate only",
+        ),
+        ({"folds": pd.DataFrame(), "repeats": 3}, "`repeats` has no effect"),
+        ({"select_vector": "no"}, "True or False"),
+        ({"hard_above": float("nan")}, "above 0 and below 1"),
+        ({"repeats": 5, "scheme": "leave-one-out"}, "`repeats` has no effect"),
+        ({"permutation_repeats": 2}, "without `permutations`"),
+        ({"error_folds": 5}, "has no `error_folds`"),
+        ({"models": ["clinical"], "n_genes": 5}, "no effect on clinical"),
+        ({"models": ["clinical"], "gene_counts": [5]}, "no effect on models without genes"),
+        ({"models": ["clinical:n-genes=5"]}, "no option `n_genes`"),
+        ({"models": ["forest:n-genes=many"]}, "`n_genes` must be a whole number"),
     ],
 )
 def test_bad_options(options, message):

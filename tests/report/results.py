@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from benchmarks.added_value_cohorts import HORIZON, simulated_cohort
 from pyclassifiability import Cohort, added_value, compare, fit, simulate, validate
+from tests.added_value.cohorts import HORIZON, simulated_cohort
 
 ROUTER = "<script>alert(1)</script> $x^{ 淋巴结"
 MARKER = "$x^{ しゅよう $"

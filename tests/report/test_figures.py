@@ -104,7 +104,7 @@ def test_numbers_at_risk_are_counts_of_the_cohort():
         rows.setdefault(text.get_position()[1], []).append(text.get_text())
     _, times, high, low = list(rows.values())[:4]
     first = (cohort.risk_groups == cohort.risk_groups.cat.categories[0]).to_numpy()
-    above = cohort.marker > result.model.high_above
+    above = cohort.marker > result.model.marker_settings.high_above
     for shown, side in (high, above), (low, ~above):
         followed = cohort.outcome.time[first & side]
         assert shown == [str(np.sum(followed >= float(time))) for time in times]

@@ -7,11 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from pyclassifiability import InputError
-from pyclassifiability.api import AddedValue, Comparison
+from pyclassifiability import AddedValue, Comparison, InputError
 from pyclassifiability.report import page
 from pyclassifiability.report.figures import patients
-from pyclassifiability.report.presentation import ReportError, check_folder
+from pyclassifiability.report.saving import ReportError, check_folder
 from tests.report.results import EVERY_KIND, comparison, validation
 
 
@@ -91,9 +90,9 @@ def test_an_edited_figure_is_kept(tmp_path):
 def test_only_drawing_loads_matplotlib(tmp_path):
     code = """
 import sys
-from pyclassifiability import api, figures
-from pyclassifiability.report.presentation import check_folder
-check_folder(api.Comparison, sys.argv[1])
+from pyclassifiability import Comparison, figures
+from pyclassifiability.report.saving import check_folder
+check_folder(Comparison, sys.argv[1])
 assert not {"matplotlib", "jinja2"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", code, tmp_path], check=True)

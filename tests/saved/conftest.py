@@ -1,6 +1,6 @@
 import pytest
 
-from pyclassifiability.analyses.saved.fit import fit
+from pyclassifiability.analyses.fit import fit
 from tests.saved.tables import cohort_of, tables
 
 

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from pyclassifiability.cohort.cohort import Cohort
-from pyclassifiability.simulation import simulate
+from pyclassifiability.datasets import simulate
 
 
 def tables(seed, patients=80, genes=400):

@@ -7,33 +7,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pyclassifiability.analyses.saved.fit import fit
-from pyclassifiability.analyses.saved.model import load_model
-from pyclassifiability.analyses.study import patients_of, study_of
+from pyclassifiability.analyses.fit import fit
+from pyclassifiability.analyses.saved_model import load_model
+from pyclassifiability.analyses.study import study_of
 from pyclassifiability.cli.main import main
 from pyclassifiability.errors import DataWarning, InputError
-from pyclassifiability.models.catalogue import MODELS
-from pyclassifiability.models.settings import Settings
+from pyclassifiability.learners.expression import Expression
 from tests.saved.tables import cohort_of, tables
 
 FORMAT_1 = Path(__file__).parents[1] / "stored/format-1/first-multistep"
 CLINICAL, EXPRESSION = tables(seed=2, patients=30)
-
-
-@pytest.mark.parametrize("name", sorted(set(MODELS) - {"forest"}))
-def test_a_saved_model_predicts_exactly_as_the_fitted_one(name, tmp_path):
-    cohort = cohort_of(*tables(seed=1))
-    fitted = MODELS[name](study_of(cohort, Settings(n_genes=50), 1).whole())
-    expected = fitted.predict(patients_of(cohort_of(CLINICAL, EXPRESSION)))
-    fit(cohort, name, n_genes=50).save(tmp_path / "model.json")
-    model = load_model(tmp_path / "model.json")
-    found = model.predict(CLINICAL.iloc[:, ::-1], EXPRESSION.iloc[::-1, ::-1])
-    assert found["sample"].tolist() == CLINICAL.index.tolist()
-    assert found["prediction"].tolist() == expected.poor.tolist()
-    assert found["probability"].tolist() == expected.probability.tolist()
-    alone = model.predict(CLINICAL[3:4], EXPRESSION.iloc[:, 3:4])
-    assert alone["probability"].item() == pytest.approx(expected.probability[3], abs=1e-14)
-    assert "C1-" not in (tmp_path / "model.json").read_text()
 
 
 @pytest.mark.parametrize("scale", ["linear", "counts"])
@@ -41,13 +24,12 @@ def test_new_patients_are_transformed_and_filled_as_in_training(scale):
     clinical, expression = tables(seed=1)
     expression = (2**expression).round().mask(np.eye(*expression.shape, dtype=bool))
     cohort = cohort_of(clinical, expression, scale=scale)
-    expected = MODELS["expression"](study_of(cohort, Settings(), 1).whole())
+    study = study_of(cohort, seed=1)
+    expected = Expression().fit(study.whole())
     model = fit(cohort, "expression")
     with pytest.warns(DataWarning, match="Filled 80 missing values"):
         found = model.predict(clinical, expression)
-    np.testing.assert_allclose(
-        found["probability"], expected.predict(patients_of(cohort)).probability
-    )
+    np.testing.assert_allclose(found["probability"], expected.predict(study.patients).risk)
 
 
 def test_counts_of_the_models_genes_alone_are_refused():

@@ -196,7 +196,8 @@ def test_genes_are_never_matched_by_position():
     repeated = genes.rename(index={"G1": "G0"})
     model = gene_model(clinical, repeated)
     with pytest.raises(pc.InputError, match=r"only their order.*'G0 \(1\)'"):
-        model.predict(clinical, repeated)
+        model.predict(clinical, repeated[::-1])
+    assert model.predict(clinical, repeated)["prediction"].notna().all()
     named = genes.rename(index={"G0": "G0 (1)", "G1": "G0 (2)"})
     assert model.predict(clinical, named[::-1])["prediction"].notna().all()
     entrez = genes.set_axis(np.arange(300) * 3 + 1)

@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pyclassifiability.analyses.saved.fit import fit
-from pyclassifiability.analyses.saved.validate import validate
+from pyclassifiability.analyses.fit import fit
+from pyclassifiability.analyses.validation import validate
 from pyclassifiability.cli.main import main
 from pyclassifiability.errors import InputError
 from tests.live_r import live_r
@@ -70,7 +70,7 @@ def test_one_training_patient_is_refused_by_profile_even_when_rounded(multistep)
 @pytest.mark.parametrize("name", ["clinical", "expression", "multistep"])
 def test_plain_numbers_block_only_the_same_patients(name):
     training, new = (renamed(*each, range(1, 81)) for each in (TRAINING, NEW))
-    model = fit(cohort_of(*training), name, n_genes=30)
+    model = fit(cohort_of(*training), name, n_genes=None if name == "clinical" else 30)
     assert "80 ids also occurred in training" in validate(model, *new).cohort.summary()
     with pytest.raises(InputError, match="not in training"):
         validate(model, *training)

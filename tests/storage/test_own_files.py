@@ -10,8 +10,8 @@ import psutil
 import pytest
 
 import pyclassifiability as pc
+from pyclassifiability.scratch import scratch_folder
 from pyclassifiability.storage.files import write_predictions
-from pyclassifiability.storage.scratch import scratch_folder
 
 STORED = Path(__file__).parents[1] / "stored/format-1"
 RISKS = pd.DataFrame(
@@ -63,7 +63,7 @@ def test_a_result_folder_keeps_its_model(tmp_path):
 def test_a_scratch_folder_does_not_outlive_a_kill(tmp_path, watcher_dies):
     code = """
 import pathlib, sys
-from pyclassifiability.storage.scratch import scratch_folder
+from pyclassifiability.scratch import scratch_folder
 with scratch_folder(pathlib.Path(sys.argv[1])) as folder:
     (folder / "patients.csv").touch()
     print(flush=True)

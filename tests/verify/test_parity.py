@@ -5,7 +5,7 @@ import warnings
 import pytest
 
 import pyclassifiability as pc
-from pyclassifiability.models.settings import PAPER_MODELS
+from pyclassifiability.learners.catalogue import PAPER_MODELS
 from tests.two_class import TASKS, awkward_cohort, real_task, save_tables
 
 STAGES = ["genes", "DLDA classes", "DLDA scores", "stepwise terms", "router", "routes"]
@@ -36,18 +36,28 @@ def test_awkward_names_one_patient_levels_and_aliases(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     "switches",
     [
-        {"ranking": "moderated-t", "direction": "forward", "errors_from": "bootstrap"},
+        {
+            "ranking": "moderated-t",
+            "direction": "forward",
+            "errors_from": "bootstrap",
+            "error_repeats": 3,
+        },
         {"direction": "both", "criterion": "bic", "errors_from": "k-fold", "error_folds": 4},
-        {"vector": "score", "hard_above": 0.3, "errors_from": "repeated-k-fold"},
+        {
+            "vector": "score",
+            "hard_above": 0.3,
+            "errors_from": "repeated-k-fold",
+            "error_repeats": 3,
+        },
         {"select_vector": True, "clinical_on_all": True},
         {"cut": "half"},
-        {"models": ["clinical"]},
+        {"models": ["clinical"], "n_genes": None},
         {"models": ["expression"]},
     ],
     ids=lambda switches: ",".join(map(str, switches.values())),
 )
 def test_switches(switches, tmp_path):
-    options = {"k": 5, "n_genes": 8, "error_repeats": 3} | switches
+    options = {"k": 5, "n_genes": 8} | switches
     assert_r_agrees(awkward_cohort(seed=1, patients=32), tmp_path, **options)
 
 

@@ -53,7 +53,10 @@ def test_saving_the_same_values_another_way_is_no_difference(run):
 
 @pytest.mark.parametrize(
     ("switch", "value", "where"),
-    [("n_genes", 11, "repeat 1, fold 1, predictions"), ("error_folds", 3, "the run used 10")],
+    [
+        ("n_genes", 11, "repeat 1, fold 1, predictions"),
+        ("gene_classifier", "SVC()", "the run used None"),
+    ],
 )
 def test_a_different_switch_is_found_even_if_it_changes_nothing(run, switch, value, where):
     record = json.loads((run / "run.json").read_text())

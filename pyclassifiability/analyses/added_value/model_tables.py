@@ -1,16 +1,16 @@
 """The whole-cohort models as tables: coefficients, and the check of proportional hazards."""
 
-import math
-from collections.abc import Iterator
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr
 
-from pyclassifiability.cohort.outcomes import Outcome, OutcomeKind
+from pyclassifiability.cohort.outcomes import OutcomeKind
+from pyclassifiability.cohort.variables import Variable
+from pyclassifiability.learners.nested import Estimated
+from pyclassifiability.learners.training import Study
 from pyclassifiability.measures.intervals import Z_95
-from pyclassifiability.models.risk.fitting import RiskFit
-from pyclassifiability.models.risk.model import RiskModel
-from pyclassifiability.models.risk.terms import Term, design
 from r_bridge import RError, survival
 
 RATIO_NAMES: dict[OutcomeKind, str] = {
@@ -20,60 +20,49 @@ RATIO_NAMES: dict[OutcomeKind, str] = {
 }
 
 
-def wald(coefficient: float, error: float) -> dict[str, float]:
-    """A log ratio as a ratio, with Wald's interval and p-value."""
+def wald(coefficient: float, standard_error: float) -> dict[str, float]:
+    """Return a log ratio as a ratio, with Wald's interval and p-value."""
     with np.errstate(over="ignore", invalid="ignore"):
-        ratio, lower, upper = np.exp(coefficient + Z_95 * error * np.array([0, -1, 1]))
-    p_value = math.erfc(abs(coefficient) / error / math.sqrt(2)) if error > 0 else np.nan
+        ratio, lower, upper = np.exp(coefficient + Z_95 * standard_error * np.array([0, -1, 1]))
+    p_value = 2 * ndtr(-abs(coefficient) / standard_error) if standard_error > 0 else np.nan
     return {"ratio": ratio, "lower": lower, "upper": upper, "p_value": p_value}
 
 
-def coefficient_table(fit: RiskFit) -> pd.DataFrame:
+def coefficient_table(fits: Mapping[str, Estimated], variables: Sequence[Variable]) -> pd.DataFrame:
     rows = []
-    for name, report in fit.reports.items():
-        terms = fit.model.regressions[name].terms
-        labels = [label for term in terms for label in _labels(term, fit.model)]
-        for label, value, error in zip(labels, report.coefficients, report.errors, strict=True):
-            fitted = {"coefficient": value, "standard_error": error, **wald(value, error)}
-            rows.append({"model": name, "variable": label[0], "term": label[1], **fitted})
+    for name, (model, _, report) in fits.items():
+        labels = [(t.name(variables), label) for t in model.terms for label in t.labels(variables)]
+        if report is not None:
+            rows += [
+                {"model": name, "variable": variable, "term": label, "coefficient": value}
+                | {"standard_error": standard_error, **wald(value, standard_error)}
+                for (variable, label), value, standard_error in zip(
+                    labels, report.coefficients, report.standard_errors, strict=True
+                )
+            ]
     return pd.DataFrame(rows)
 
 
 def proportional_hazards_table(
-    fit: RiskFit, outcome: Outcome
+    fit: Estimated, study: Study
 ) -> tuple[pd.DataFrame | None, list[str]]:
-    """Tests of each variable of the combined model and of all; or a note of why there are none."""
-    if outcome.time is None:
+    """Test each variable of the combined model and all together; or say why that cannot be done."""
+    outcome, terms = study.outcome, fit.design.terms
+    if outcome.time is None or fit.report is None:
         return None, []
-    if fit.reports["combined"].infinite:
+    if fit.report.infinite:
         return None, ["Proportional hazards cannot be checked with an infinite coefficient."]
-    terms = fit.model.regressions["combined"].terms
-    fitted = ~np.isnan(fit.reports["combined"].coefficients)
-    owners = np.repeat([term.column.index for term in terms], [term.width for term in terms])[
-        fitted
-    ]
-    x = design(terms, fit.inputs)[:, fitted]
+    fitted = ~np.isnan(fit.report.coefficients)
+    owners = np.repeat(np.arange(len(terms)), [term.width for term in terms])[fitted]
+    x = fit.design.matrix()[:, fitted]
     try:
         tests = survival.proportional_hazards(x, owners, outcome.status, outcome.time)
     except RError as error:
         return None, [f"Proportional hazards could not be checked. {error}"]
-    names = [*(fit.model.names[index] for index in np.unique(owners)), "(all)"]
+    names = [*(terms[j].name(study.variables) for j in np.unique(owners)), "(all)"]
     columns = {"chi_squared": tests.statistic, "df": tests.df.astype(int), "p_value": tests.p}
     doubts = (
         "The combined model's hazards do not look proportional "
         f"(p = {tests.p[-1]:.2g}), so check its calibration at each horizon that you use."
     )
     return pd.DataFrame({"variable": names, **columns}), [doubts] if tests.p[-1] < 0.05 else []
-
-
-def _labels(term: Term, model: RiskModel) -> Iterator[tuple[str, str]]:
-    """The variable and the name of each of the term's columns."""
-    name = model.names[term.column.index]
-    if term.form == "factor":
-        levels = model.variables[term.column.index].levels or ()
-        reference, *others = (levels[code] for code in term.column.levels)
-        yield from ((name, f"{name}: {level} against {reference}") for level in others)
-    elif term.form == "spline":
-        yield from ((name, f"{name}: spline {k + 1}") for k in range(term.width))
-    else:
-        yield name, name if term.form == "linear" else f"{term.form}({name})"

@@ -7,12 +7,22 @@ from typing import ClassVar
 import pandas as pd
 
 from pyclassifiability.analyses.added_value.verdict import Verdict, validated
-from pyclassifiability.analyses.result import FileWriter, Result
-from pyclassifiability.analyses.saved.model import SavedModel
-from pyclassifiability.models.risk.model import RISK_MODELS, RiskModel
+from pyclassifiability.analyses.result import Result
+from pyclassifiability.analyses.saved_model import SavedModel
+from pyclassifiability.arrays import Floats
+from pyclassifiability.learners.nested import RISK_MODELS
+from pyclassifiability.storage.folder import FileWriter
 
 _HEADLINE_MEASURES = ("c_index", "auc", "brier", "explained_variation", "calibration_slope")
 _WIDTH = 96
+GAIN = {"gain": ("combined", "clinical")}
+
+
+def patient_risks(samples: tuple[str, ...], apparent: Floats, held_out: Floats) -> pd.DataFrame:
+    """Return the table of each patient's risks, from two arrays of models x patients."""
+    cells = pd.MultiIndex.from_product([samples, RISK_MODELS], names=["sample", "model"])
+    risks = {"apparent": apparent.T.ravel(), "held_out": held_out.T.ravel()}
+    return pd.DataFrame(risks, index=cells).reset_index()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -53,14 +63,19 @@ class RiskValidation(Result):
     risk_group_curves
         ``group, marker, time, risk, at_risk, events, censored``, from time 0. ``risk`` is 1 -
         Kaplan-Meier, or Aalen-Johansen with competing events. None for two classes.
+
+    Examples
+    --------
+    >>> result = pc.added_value(pc.simulate("additive", genes=100), repeats=1)
+    >>> isinstance(result, pc.RiskValidation), result.measures["model"].unique().tolist()
+    (True, ['baseline', 'clinical', 'marker', 'combined', 'gain'])
     """
 
     analysis: ClassVar[str] = "validate"
 
-    model: RiskModel
+    model: SavedModel
     verdict: Verdict
     scheme: str
-    notes: tuple[str, ...]
     measures: pd.DataFrame
     left_out: pd.DataFrame
     roc: pd.DataFrame
@@ -100,8 +115,9 @@ class AddedValue(RiskValidation):
 
     Attributes
     ----------
-    saved_model
-        The models with their genes' names, to ``predict``, ``validate`` or ``save``.
+    folds
+        ``repeat, fold, sample``: the held-out patients. The bootstrap lists everyone, with their
+        number of ``copies`` in the training sample.
     coefficients
         ``model, variable, term, coefficient, standard_error, ratio, lower, upper, p_value``. The
         ratio is of odds, hazards or subdistribution hazards.
@@ -116,11 +132,17 @@ class AddedValue(RiskValidation):
         ``model, problem, in_final_model``, the number and ``share`` of ``resamples``, ``meaning``.
     genes, gene_discovery, gene_counts
         As in :class:`~pyclassifiability.analyses.genes.GeneTables`. None with a marker column.
+
+    Examples
+    --------
+    >>> result = pc.added_value(pc.simulate("additive", genes=100), repeats=1)
+    >>> result.verdict.measure, len(result.folds)
+    ('auc', 80)
     """
 
     analysis: ClassVar[str] = "added-value"
 
-    saved_model: SavedModel
+    folds: pd.DataFrame
     coefficients: pd.DataFrame
     proportional_hazards: pd.DataFrame | None
     nomogram: pd.DataFrame | None
@@ -130,5 +152,10 @@ class AddedValue(RiskValidation):
     gene_discovery: pd.DataFrame | None = None
     gene_counts: pd.DataFrame | None = None
 
+    @property
+    def saved_model(self) -> SavedModel:
+        """The whole cohort's models, to ``predict``, ``validate`` or ``save``."""
+        return self.model
+
     def other_files(self) -> dict[str, FileWriter]:
-        return {"model.json": self.saved_model.save}
+        return {"model.json": self.model.save}

@@ -8,10 +8,11 @@ import pandas as pd
 from pyclassifiability.analyses.added_value.model_tables import wald
 from pyclassifiability.arrays import Bools, Floats, Ints
 from pyclassifiability.cohort.outcomes import EVENT, Outcome, OutcomeKind, followed_beyond
+from pyclassifiability.learners.model import UnfittableError
+from pyclassifiability.learners.regression import estimate
 from pyclassifiability.measures.intervals import share_interval, value_and_standard_error
 from pyclassifiability.measures.life_table import LifeTable
 from pyclassifiability.measures.sample import bootstrap_weights
-from pyclassifiability.models.risk.fitting import UnfittableError, regress
 from r_bridge import RError, RUnavailableError, survival
 
 _TESTS: dict[OutcomeKind, str] = {
@@ -21,9 +22,16 @@ _TESTS: dict[OutcomeKind, str] = {
 }
 
 
+def marker_split(marker: Floats) -> float:
+    """Return the value above which a marker is high: its median, unless nobody is above that."""
+    median = float(np.median(marker))
+    below = marker[marker < marker.max()]
+    return median if median < marker.max() or not below.size else float(below.max())
+
+
 def risk_group_tables(
     groups: pd.Series | None, marker: Floats, split: float, outcome: Outcome, horizon: float | None
-) -> dict[str, pd.DataFrame | None]:
+) -> dict[str, Any]:
     """The result's three tables, by name. Patients with no group are left out of these alone."""
     if groups is None or groups.isna().all():
         return {"risk_groups": None, "risk_group_test": None, "risk_group_curves": None}
@@ -55,10 +63,10 @@ def _effect(high: Bools, outcome: Outcome) -> dict[str, float]:
     if not (event[high].any() and event[~high].any()):
         return {}
     try:
-        fit = regress(high[:, None].astype(np.float64), outcome, with_errors=True)
+        fit = estimate(high[:, None].astype(np.float64), outcome, standard_errors=True)
     except UnfittableError:
         return {}
-    return {} if fit.infinite else wald(fit.coefficients[0], fit.errors[0])
+    return {} if fit.infinite else wald(fit.coefficients[0], fit.standard_errors[0])
 
 
 def _observed(outcome: Outcome, horizon: float | None) -> dict[str, Any]:
@@ -70,9 +78,9 @@ def _observed(outcome: Outcome, horizon: float | None) -> dict[str, Any]:
         reached = followed_beyond(outcome.time, outcome.status, horizon)
         if not reached.any() and table.event_free[-1, 0] > 1e-12:
             risk = np.nan  # Nobody here was followed that long.
-    estimate = share_interval(risk, standard_error, len(outcome))
+    limits = share_interval(risk, standard_error, len(outcome))
     counts = {"patients": len(outcome), "events": int(event.sum())}
-    return counts | {"risk": risk, "risk_lower": estimate.lower, "risk_upper": estimate.upper}
+    return counts | {"risk": risk, "risk_lower": limits.lower, "risk_upper": limits.upper}
 
 
 def _curve(time: Floats, outcome: Outcome) -> dict[str, Any]:

@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
+from pyclassifiability.analyses.saved_model import SavedModel
 from pyclassifiability.cohort.outcomes import EVENT, Outcome
 from pyclassifiability.measures.intervals import Estimate
-from pyclassifiability.models.risk.model import RiskModel
 
 Answer = Literal["adds value", "no evidence", "too few events"]
 FEWEST_EVENTS = 20
@@ -71,7 +71,7 @@ def validated(measures: pd.DataFrame, measure: str, model: str) -> Estimate:
     return Estimate(float(row["validated"]), float(row["lower"]), float(row["upper"]))
 
 
-def judge(measures: pd.DataFrame, model: RiskModel, outcome: Outcome) -> Verdict:
+def judge(measures: pd.DataFrame, model: SavedModel, outcome: Outcome) -> Verdict:
     """Adds value if the deciding gain's interval is above 0 and the Brier score is no worse."""
     event = outcome.status == EVENT
     if outcome.time is None or model.horizon is None:

@@ -1,133 +1,194 @@
 """``compare``: the whole comparison in one call."""
 
-from collections.abc import Sequence
-from dataclasses import asdict
 from os import PathLike
-from typing import Any
+from typing import Annotated, Any, Literal
 
-import numpy as np
+import msgspec
 
-from pyclassifiability.analyses.compare import tables
-from pyclassifiability.analyses.compare.cross_validation import HeldOut, cross_validate
-from pyclassifiability.analyses.compare.design import GivenFolds, choose_folds
+from pyclassifiability.analyses.compare import routing, tables
 from pyclassifiability.analyses.compare.permutation import permutation_tests
 from pyclassifiability.analyses.compare.result import Comparison
-from pyclassifiability.analyses.compare.within_groups import errors_within_groups
-from pyclassifiability.analyses.genes import GeneTables, gene_tables
+from pyclassifiability.analyses.genes import GeneCounts, gene_count_learners, gene_tables
 from pyclassifiability.analyses.result import run_record
-from pyclassifiability.analyses.study import study_of
+from pyclassifiability.analyses.study import (
+    GivenFolds,
+    check_learners,
+    check_training_sets,
+    study_of,
+    users_splits,
+)
 from pyclassifiability.cohort.cohort import Cohort
 from pyclassifiability.errors import InputError
-from pyclassifiability.models.risk.gene_score import GeneScorer
-from pyclassifiability.models.settings import MODEL_NAMES, Settings, require_count
-from pyclassifiability.models.training import Study
-from pyclassifiability.resampling.fold_tables import folds_to_table
+from pyclassifiability.evaluation import Plan, evaluate
+from pyclassifiability.learners import catalogue
+from pyclassifiability.learners.expression import TopGenes
+from pyclassifiability.learners.training import Learner, Study
+from pyclassifiability.options import (
+    RESAMPLING,
+    Count,
+    Seed,
+    about,
+    checked,
+    checked_apart,
+    declared,
+    refuse_given,
+    takes,
+)
+from pyclassifiability.resampling import splits as draw
+from pyclassifiability.resampling.fold_tables import fold_table
 from pyclassifiability.resampling.workers import Execution, Workers
 from r_bridge.session import versions
 
+_MOST_FOR_LEAVE_TWO_OUT = 100
+_DEFAULT_REPEATS, _DEFAULT_K = 100, 10
 
+
+class CompareOptions(msgspec.Struct, frozen=True):
+    """The options of a comparison, apart from its learners' own."""
+
+    models: Annotated[
+        tuple[str, ...] | None,
+        about(
+            f"any of {', '.join(kind.name for kind in catalogue.LEARNERS)}; one can have settings "
+            "of its own, as in forest:n-genes=50:vector=score (default: the paper's and averaged)",
+            "A,B",
+        ),
+    ] = None
+    scheme: Annotated[
+        Literal["leave-two-out", "leave-one-out", "k-fold"] | None,
+        about("the folds (default: leave-two-out up to 100 patients)", group=RESAMPLING),
+    ] = None
+    k: Annotated[
+        Annotated[int, msgspec.Meta(ge=2, le=1_000_000)] | None,
+        about("the number of stratified folds (default: 10)", "K", RESAMPLING),
+    ] = None
+    repeats: Annotated[
+        Annotated[int, msgspec.Meta(ge=1, le=10_000)] | None,
+        about("how often the folds are drawn (default: 100)", "N", RESAMPLING),
+    ] = None
+    folds: GivenFolds = None
+    permutations: Annotated[
+        Annotated[int, msgspec.Meta(ge=0, le=1_000_000)],
+        about("test each model and the router with this many permutations", "N", RESAMPLING),
+    ] = 0
+    permutation_repeats: Annotated[
+        Count, about("how many of the repeats each permutation reruns", "N", RESAMPLING)
+    ] = 3
+    gene_counts: GeneCounts = ()
+    seed: Seed = 1
+
+
+@takes(declared(CompareOptions), catalogue.learner_options())
 def compare(
     cohort: Cohort,
     *,
-    models: Sequence[str] = MODEL_NAMES,
-    scheme: str | None = None,
-    k: int | None = None,
-    repeats: int | None = None,
-    folds: GivenFolds | None = None,
-    permutations: int = 0,
-    permutation_repeats: int = 3,
-    gene_counts: Sequence[int] = (),
-    seed: int = 1,
     jobs: int | None = None,
     client: Any = None,
     checkpoint: str | PathLike[str] | None = None,
-    **switches: Any,
+    **options: Any,
 ) -> Comparison:
-    """Cross-validate the two-class models, repeating everything inside each training set.
+    """Cross-validate models on the same folds, repeating everything inside each training set.
 
     Parameters
     ----------
     cohort
-        A cohort with a two-class outcome and at least 5 patients in each class.
-    models
-        Any of ``expression``, ``clinical``, ``prevalidation``, ``forest``, ``multistep`` and
-        ``averaged``.
-    scheme, k, repeats
-        ``"leave-two-out"`` (the default up to 100 patients), ``"k-fold"`` (stratified, with
-        ``k`` of 10) or ``"leave-one-out"``. The first two are repeated 100 times by default.
-    folds
-        Your own folds instead: a data frame or file of ``repeat, fold, sample``.
-    permutations, permutation_repeats
-        How many permutations test each model and the router, and how many of the repeats the
-        tested statistic uses.
-    gene_counts
-        Numbers of genes at which to show DLDA's accuracy. This never picks the model.
-    seed
-        Fixes the folds, forests and permutations.
+        A cohort with two classes, and at least 5 patients in each.
+    {options}
     jobs, client, checkpoint
-        Local processes (all cores by default), or a Dask client or scheduler address; and a file
+        Local processes (all cores by default), or a Dask client or scheduler's address; and a file
         from which a killed run resumes. None of them changes a result.
-    **switches
-        The choices that the paper leaves open, such as ``n_genes=500``, and ``gene_classifier``
-        or ``clinical_classifier``: a scikit-learn classifier to replace DLDA or the logistic step.
+
+    Examples
+    --------
+    >>> cohort = pc.simulate("routing", patients=120, genes=200)
+    >>> result = pc.compare(cohort, models=["multistep"], k=5, repeats=1, n_genes=60, jobs=1)
+    >>> result.rule
+    'hard when spread is yes'
     """
-    asked = [models] if isinstance(models, str) else list(models)
-    if not asked:
-        raise InputError(f"Name at least one model of {', '.join(MODEL_NAMES)}.")
-    require_count("permutations", permutations, least=0, most=1_000_000)
-    require_count("permutation_repeats", permutation_repeats, least=1)
-    for count in gene_counts:
-        require_count("gene_counts", count, least=1)
-    study = study_of(cohort, Settings(**switches), seed, asked)
-    models = tuple(name for name in MODEL_NAMES if name in asked)
-    design = choose_folds(study, folds, scheme, k, repeats)
-    options = {
+    chosen, switches = checked_apart(CompareOptions, options, catalogue.learner_options())
+    learners = _learners(chosen, switches, cohort)
+    check_learners(learners, cohort)
+    study = study_of(cohort, chosen.seed)
+    splits, models = _splits(chosen, options, study), tuple(learners)
+    if not chosen.permutations:
+        refuse_given(options, ["permutation_repeats"], "without --permutations")
+
+    genes = checked(TopGenes, {name: switches.get(name) for name in declared(TopGenes)})
+    reads_genes = any(learner.reads_genes for learner in learners.values())
+    if chosen.gene_counts and not reads_genes:
+        refuse_given(options, ["gene_counts"], "on models without genes")
+    further = routing.group_learners(learners) | gene_count_learners(
+        genes, chosen.gene_counts, study
+    )
+    plan = Plan(study, learners | further, genes if reads_genes else None)
+    record = {
         "models": models,
-        "scheme": design.scheme,
-        "repeats": len(design.repeat_numbers),
-        "permutations": permutations,
-        "permutation_repeats": permutation_repeats,
-        "gene_counts": list(gene_counts),
-        "seed": seed,
-        "switches": asdict(study.settings),
+        "scheme": splits.scheme,
+        "repeats": len(splits.repeat_numbers),
+        "permutations": chosen.permutations,
+        "permutation_repeats": chosen.permutation_repeats,
+        "gene_counts": chosen.gene_counts,
+        "seed": chosen.seed,
+        "switches": catalogue.switch_values(switches, study),
     }
+    with Workers(plan, Execution(jobs, client, checkpoint), (record, splits.folds)) as workers:
+        held_out = evaluate(workers, models, splits, "folds", watch=True)
+        routes = routing.describe_routing(workers, held_out)
+        tests = None
+        if chosen.permutations:
+            tests = permutation_tests(
+                workers, held_out, chosen.permutations, chosen.permutation_repeats
+            )
+        about_genes = gene_tables(workers, held_out, cohort.genes, study.whole())
 
-    rule = hard = within_groups = tests = None
-    execution = Execution(jobs, client, checkpoint)
-    with Workers(study, execution, (options, design.assignment)) as workers:
-        held_out = cross_validate(workers, models, design, "folds")
-        if "multistep" in models:
-            router = study.whole().router
-            rule = router.in_words(study.variables, study.patients.clinical)
-            hard = router.hard(study.patients.clinical)
-            within_groups = errors_within_groups(workers, study, hard, design)
-        if permutations:
-            tests = permutation_tests(workers, study, held_out, permutations, permutation_repeats)
-
-    genes = _gene_tables(cohort, study, held_out, gene_counts)
+    performance = tables.performance_table(study, held_out)
+    sentences = (sentence for learner in learners.values() for sentence in learner.methods(study))
     return Comparison(
         cohort=cohort,
-        run=run_record(Comparison.analysis, cohort, options, versions()) | {"rule": rule},
-        performance=tables.performance_table(study, held_out),
+        run=run_record(Comparison.analysis, cohort, record, versions()) | {"rule": routes.rule},
+        notes=(*tables.one_class_notes(performance, study), *about_genes.notes),
+        methods=tuple(dict.fromkeys(sentences)),
+        performance=performance,
         differences=tables.difference_table(study, held_out),
-        predictions=tables.prediction_table(study, held_out),
-        folds=folds_to_table(design, study.samples),
-        patients=tables.patient_table(study, held_out, hard),
+        predictions=tables.prediction_table(plan, held_out),
+        folds=fold_table(splits, study.samples),
+        patients=tables.patient_table(study, held_out, routes.hard),
         problems=tables.problem_table(held_out),
-        routers=tables.router_table(study, held_out),
-        within_groups=within_groups,
+        routers=routes.routers,
+        within_groups=routes.within_groups,
         permutations=tests,
-        **(genes.by_name() if genes else {}),
-        notes=genes.notes if genes else (),
+        **about_genes.tables,
     )
 
 
-def _gene_tables(
-    cohort: Cohort, study: Study, held_out: HeldOut, counts: Sequence[int]
-) -> GeneTables | None:
-    if not held_out.gene_counts:
-        return None
-    selected = np.array([held_out.gene_counts[gene] for gene in range(len(cohort.genes))])
-    stability = selected / held_out.router_counts.total()
-    scorer = GeneScorer(study.ranking, cohort.outcome)
-    return gene_tables(cohort.genes, scorer, stability, counts, study.seed)
+def _learners(
+    chosen: CompareOptions, switches: dict[str, Any], cohort: Cohort
+) -> dict[str, Learner]:
+    models = chosen.models
+    if models is None:
+        models = tuple(catalogue.default_models(cohort.outcome.kind)) or catalogue.PAPER_MODELS
+    if not models:
+        raise InputError("Name at least one model in --models.")
+    learners = catalogue.make_learners(models, switches)
+    catalogue.refuse_idle(switches, learners)
+    return learners
+
+
+def _splits(chosen: CompareOptions, given: dict[str, Any], study: Study) -> draw.Splits:
+    if chosen.folds is not None:
+        refuse_given(given, ["scheme", "k", "repeats"], "beside --folds, which fixes it")
+        return users_splits(chosen.folds, study)
+    small = len(study) <= _MOST_FOR_LEAVE_TWO_OUT and chosen.k is None
+    scheme = chosen.scheme or ("leave-two-out" if small else "k-fold")
+    repeats = draw.generators(chosen.seed, chosen.repeats or _DEFAULT_REPEATS, one_stream=True)
+    if scheme == "k-fold":
+        if (k := chosen.k or _DEFAULT_K) > len(study):
+            raise InputError(f"--k is {k}, and there are only {len(study)} patients.")
+        splits = draw.k_fold(study.outcome.status, k, repeats)
+    elif scheme == "leave-two-out":
+        refuse_given(given, ["k"], f"on {scheme}")
+        splits = draw.leave_two_out(len(study), repeats)
+    else:
+        refuse_given(given, ["k", "repeats"], f"on {scheme}")
+        splits = draw.leave_one_out(len(study))
+    return check_training_sets(splits, study)

@@ -1,14 +1,39 @@
 """What a comparison found."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 from functools import partial
 from typing import ClassVar
 
 import pandas as pd
 
-from pyclassifiability.analyses.compare.verdict import RoutingVerdict, routing_verdict
-from pyclassifiability.analyses.result import FileWriter, Result
-from pyclassifiability.analyses.stored import COHORT, write_cohort
+from pyclassifiability.analyses.result import Result
+from pyclassifiability.storage.analysed_cohort import COHORT, write_cohort
+from pyclassifiability.storage.folder import FileWriter
+
+_SINGLE_SOURCES = ("expression", "clinical")
+_WITHOUT_ROUTING = (*_SINGLE_SOURCES, "prevalidation", "forest")
+
+
+class RoutingVerdict(StrEnum):
+    HELPS = "routing helps"
+    UNCLEAR = "no evidence that routing helps"
+    NO_HELP = "routing did not help here"
+
+
+def routing_verdict(differences: pd.DataFrame) -> RoutingVerdict | None:
+    """None unless ``multistep``, ``expression`` and ``clinical`` were all compared.
+
+    Routing helps where ``multistep`` has a lower error than each of the paper's other models,
+    and its intervals against the genes alone and the clinical variables alone lie below 0.
+    """
+    against = differences[differences["model"] == "multistep"].set_index("reference")
+    if not set(_SINGLE_SOURCES) <= set(against.index):
+        return None
+    if (against["difference"].filter(_WITHOUT_ROUTING) >= 0).any():
+        return RoutingVerdict.NO_HELP
+    clear = (against["upper"].filter(_SINGLE_SOURCES) < 0).all()
+    return RoutingVerdict.HELPS if clear else RoutingVerdict.UNCLEAR
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -37,6 +62,12 @@ class Comparison(Result):
     genes, gene_discovery, gene_counts
         Each gene's false discovery rate and selection stability; the estimate of genes missed;
         and, if asked for, accuracy against the number of genes.
+
+    Examples
+    --------
+    >>> result = pc.compare(pc.simulate(genes=100), models=["expression"], repeats=1, jobs=1)
+    >>> result.performance.columns[:4].tolist()
+    ['model', 'balanced_error', 'lower', 'upper']
     """
 
     analysis: ClassVar[str] = "compare"
@@ -54,7 +85,6 @@ class Comparison(Result):
     genes: pd.DataFrame | None = None
     gene_discovery: pd.DataFrame | None = None
     gene_counts: pd.DataFrame | None = None
-    notes: tuple[str, ...] = ()
 
     @property
     def rule(self) -> str | None:
@@ -73,13 +103,7 @@ class Comparison(Result):
         lines = [
             f"{poor} poor and {len(self.patients) - poor} good; {options['scheme']}{repeats}",
             "",
-            "model          balanced error (95% interval)  sensitivity  specificity   AUC",
-            *(
-                f"{row['model']:15}{row['balanced_error']:14.2f} ({row['lower']:.2f} to "
-                f"{row['upper']:.2f}){row['sensitivity']:13.2f}{row['specificity']:13.2f}"
-                f"{row['auc']:6.2f}".replace("   nan", "     -")
-                for row in self.performance.to_dict("records")
-            ),
+            self._table(),
             "",
             *self._routing_lines(),
             *self._averaged_lines(),
@@ -91,6 +115,14 @@ class Comparison(Result):
 
     def other_files(self) -> dict[str, FileWriter]:
         return {COHORT: partial(write_cohort, self.cohort, self.run["options"])}
+
+    def _table(self) -> str:
+        table = self.performance.set_index("model").rename_axis(None)
+        errors = table[["balanced_error", "lower", "upper"]].to_numpy()
+        shown = table[["sensitivity", "specificity", "auc"]].rename(columns={"auc": "AUC"})
+        intervals = ["{:.2f} ({:.2f} to {:.2f})".format(*error) for error in errors]
+        shown.insert(0, "balanced error (95% interval)", intervals)
+        return shown.to_string(float_format="{:.2f}".format, na_rep="-")
 
     def _routing_lines(self) -> list[str]:
         if self.routers is None or self.rule is None:

@@ -6,72 +6,88 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from pyclassifiability.analyses.compare.cross_validation import HeldOut
-from pyclassifiability.analyses.compare.fold_fits import NO_ROUTER
 from pyclassifiability.arrays import Bools
+from pyclassifiability.evaluation import HeldOut, Plan
+from pyclassifiability.learners.model import meaning
+from pyclassifiability.learners.routing import MultiStep
+from pyclassifiability.learners.training import Study
 from pyclassifiability.measures import comparison as measures
-from pyclassifiability.models.averaged.fitting import fit_averaged
-from pyclassifiability.models.problems import meaning
-from pyclassifiability.models.training import Study
 from pyclassifiability.resampling.fold_tables import held_out_cells
 
+# A model all but ignores a class if it finds under a fifth of it and gives the other to 9 in 10.
+_HARDLY_FOUND, _NEARLY_EVERYONE = 0.2, 0.9
 
-def prediction_table(study: Study, held_out: HeldOut) -> pd.DataFrame:
-    """One row for each repeat, patient and model. Only ``multistep`` has a router and a route."""
-    folds, models = held_out.folds, held_out.models
-    repeats, rows = (cells.repeat(len(models)) for cells in held_out_cells(folds))
+
+def prediction_table(plan: Plan, held_out: HeldOut) -> pd.DataFrame:
+    """Return a row for each repeat, patient and model. A multi-step model's has its route."""
+    study, splits, models = plan.study, held_out.splits, held_out.models
+    repeats, rows = (cells.repeat(len(models)) for cells in held_out_cells(splits))
     model = np.tile(np.arange(len(models)), len(rows) // len(models))
-    routed = np.array([name == "multistep" for name in models])[model]
+    routed = np.array([isinstance(plan.learners[name], MultiStep) for name in models])[model]
+    cells, names = (model, repeats, rows), tuple(variable.name for variable in study.variables)
     return pd.DataFrame(
         {
-            "repeat": np.asarray(folds.repeat_numbers)[repeats],
-            "fold": folds.assignment[repeats, rows],
+            "repeat": np.asarray(splits.repeat_numbers)[repeats],
+            "fold": splits.folds[repeats, rows],
             "sample": _labels(rows, study.samples),
             "model": _labels(model, models),
-            "truth": study.poor[rows].astype(np.int8),
-            "prediction": held_out.poor[model, repeats, rows].astype(np.int8),
-            "probability": held_out.probability[model, repeats, rows],
-            "router": _labels(
-                np.where(routed, held_out.router[repeats, rows], NO_ROUTER),
-                tuple(variable.name for variable in study.variables),
-            ),
-            "route": _labels(np.where(routed, held_out.hard[repeats, rows], -1), ("easy", "hard")),
+            "truth": study.outcome.poor[rows].astype(np.int8),
+            "prediction": held_out.poor[cells].astype(np.int8),
+            "probability": held_out.risk[cells],
+            "router": _labels(held_out.router[cells], names),
+            "route": _labels(np.where(routed, held_out.hard[cells], -1), ("easy", "hard")),
         },
         copy=False,
     )
 
 
 def performance_table(study: Study, held_out: HeldOut) -> pd.DataFrame:
-    rows = []
-    for model, probability in zip(held_out.models, held_out.probability, strict=True):
-        wrong = held_out.wrong(model, study.poor)
-        error = measures.balanced_error(wrong, study.poor)
-        repeats = measures.error_by_repeat(wrong, study.poor)
+    rows, poor = [], study.outcome.poor
+    for model, probability in zip(held_out.models, held_out.risk, strict=True):
+        wrong = held_out.wrong(model, poor)
+        error, repeats = measures.balanced_error(wrong, poor), measures.error_by_repeat(wrong, poor)
         rows.append(
             {
                 "model": model,
                 "balanced_error": error.value,
                 "lower": error.lower,
                 "upper": error.upper,
-                "sensitivity": 1 - measures.class_error(wrong, study.poor).mean(),
-                "specificity": 1 - measures.class_error(wrong, ~study.poor).mean(),
-                "auc": measures.auc_within_folds(
-                    probability, study.poor, held_out.folds.assignment
-                ),
+                "sensitivity": 1 - measures.class_error(wrong, poor).mean(),
+                "specificity": 1 - measures.class_error(wrong, ~poor).mean(),
+                "auc": measures.auc_within_folds(probability, poor, held_out.splits.folds),
                 "sd_between_repeats": repeats.std(ddof=1) if len(repeats) > 1 else np.nan,
             }
         )
     return pd.DataFrame(rows)
 
 
+def one_class_notes(performance: pd.DataFrame, study: Study) -> list[str]:
+    """Point out each model that calls nearly everyone one class."""
+    notes, prevalence = [], study.outcome.poor.mean()
+    for row in performance.to_dict("records"):
+        found = {"poor": row["sensitivity"], "good": row["specificity"]}
+        called_poor = prevalence * found["poor"] + (1 - prevalence) * (1 - found["good"])
+        called, missed = ("poor", "good") if called_poor > 0.5 else ("good", "poor")
+        share = max(called_poor, 1 - called_poor)
+        if share >= _NEARLY_EVERYONE and found[missed] < _HARDLY_FOUND:
+            ranks = f" Its AUC of {row['auc']:.2f} tells how well it ranks patients."
+            notes.append(
+                f"'{row['model']}' calls nearly everyone {called} ({share:.0%}), and recognises "
+                f"{found[missed]:.0%} of the {missed} patients, so its classes are of little use."
+                + ("" if np.isnan(row["auc"]) else ranks)
+            )
+    return notes
+
+
 def difference_table(study: Study, held_out: HeldOut) -> pd.DataFrame:
-    """Each model's balanced error minus each earlier one's, on the same patients."""
-    wrong = {model: held_out.wrong(model, study.poor) for model in held_out.models}
+    """Return each model's balanced error less each earlier one's, on the same patients."""
+    poor = study.outcome.poor
+    wrong = {model: held_out.wrong(model, poor) for model in held_out.models}
     rows = [
         (
             model,
             reference,
-            *astuple(measures.error_difference(wrong[model], wrong[reference], study.poor)),
+            *astuple(measures.error_difference(wrong[model], wrong[reference], poor)),
         )
         for reference, model in combinations(held_out.models, 2)
     ]
@@ -79,32 +95,20 @@ def difference_table(study: Study, held_out: HeldOut) -> pd.DataFrame:
 
 
 def patient_table(study: Study, held_out: HeldOut, hard: Bools | None) -> pd.DataFrame:
-    """Each patient's route in the whole cohort, and error rate under each model."""
-    table = pd.DataFrame({"sample": study.samples, "truth": study.poor.astype(int)})
+    """Return each patient's route in the whole cohort, and error rate under each model."""
+    table = pd.DataFrame({"sample": study.samples, "truth": study.outcome.status})
     if hard is not None:
         table["route"] = np.where(hard, "hard", "easy")
     for model in held_out.models:
-        table[model] = pd.DataFrame(held_out.wrong(model, study.poor)).mean()
+        table[model] = pd.DataFrame(held_out.wrong(model, study.outcome.poor)).mean()
     return table
 
 
-def router_table(study: Study, held_out: HeldOut) -> pd.DataFrame | None:
-    """Each variable's share of folds as ``multistep``'s router, and its weight in ``averaged``."""
-    table = pd.DataFrame({"variable": [variable.name for variable in study.variables]})
-    if "multistep" in held_out.models:
-        counts = held_out.router_counts
-        table["share_of_folds"] = [counts[j] / counts.total() for j in range(len(table))]
-    if "averaged" in held_out.models:
-        table["averaged_weight"] = fit_averaged(study.whole()).router_weights
-    return table if len(table.columns) > 1 else None
-
-
 def problem_table(held_out: HeldOut) -> pd.DataFrame:
-    folds = held_out.router_counts.total()
     rows = [
-        (model, problem, count / folds, meaning(problem))
+        (model, problem, count / held_out.fits, meaning(problem))
         for model in held_out.models
-        for (name, problem), count in sorted(held_out.problem_counts.items())
+        for (name, problem), count in sorted(held_out.problems.items())
         if name == model
     ]
     return pd.DataFrame(rows, columns=["model", "problem", "share_of_folds", "meaning"])

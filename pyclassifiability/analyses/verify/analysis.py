@@ -1,14 +1,13 @@
 """``verify``: a finished comparison against the plain R script, or against other code."""
 
+from dataclasses import dataclass, field
 from os import PathLike
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from pyclassifiability.analyses.compare.cross_validation import cross_validate
 from pyclassifiability.analyses.compare.tables import prediction_table
-from pyclassifiability.analyses.verify.findings import Tally, Verification
 from pyclassifiability.analyses.verify.plain_script import run_script
 from pyclassifiability.analyses.verify.saved_run import SavedRun, read_predictions
 from pyclassifiability.analyses.verify.stages import (
@@ -18,17 +17,72 @@ from pyclassifiability.analyses.verify.stages import (
 )
 from pyclassifiability.cohort.wording import listed
 from pyclassifiability.errors import InputError
-from pyclassifiability.models.settings import require_count
+from pyclassifiability.evaluation import Plan, evaluate
 from pyclassifiability.resampling.fold_tables import FOLD_COLUMNS
 from pyclassifiability.resampling.workers import Execution, Workers
 
 _KEY = [*FOLD_COLUMNS, "model"]
 
 
+@dataclass
+class Tally:
+    """Agreements by stage, and the first divergence met."""
+
+    agreeing: dict[str, int] = field(default_factory=dict)
+    checked: dict[str, int] = field(default_factory=dict)
+    first_divergence: str | None = None
+
+    def count(self, stage: str, agreeing: int, checked: int, divergence: str | None) -> None:
+        self.agreeing[stage] = self.agreeing.get(stage, 0) + agreeing
+        self.checked[stage] = self.checked.get(stage, 0) + checked
+        self.first_divergence = self.first_divergence or divergence
+
+    def table(self, unit: str) -> pd.DataFrame:
+        rows = [(stage, self.agreeing[stage], self.checked[stage], unit) for stage in self.checked]
+        return pd.DataFrame(rows, columns=["stage", "agreeing", "checked", "unit"])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Verification:
+    """Agreement between a comparison and another implementation.
+
+    Attributes
+    ----------
+    subject
+        What was set against what.
+    stages
+        ``stage, agreeing, checked, unit``.
+    first_divergence
+        Where the two first part, or None.
+    unchecked
+        Each model that could not be checked, with the reason.
+    """
+
+    subject: str
+    stages: pd.DataFrame
+    first_divergence: str | None
+    unchecked: dict[str, str]
+
+    @property
+    def agrees(self) -> bool:
+        return self.first_divergence is None
+
+    def summary(self) -> str:
+        counts = [
+            f"  {stage:28}{agreeing:>7,} of {checked:,} {unit} agree"
+            for stage, agreeing, checked, unit in self.stages.itertuples(index=False)
+        ]
+        skipped = [f"Not checked: {model}, as {why}." for model, why in self.unchecked.items()]
+        verdict = "No difference." if self.agrees else f"First divergence: {self.first_divergence}"
+        return "\n".join([self.subject, *counts, *skipped, verdict])
+
+    __repr__ = summary
+
+
 def verify(
     directory: str | PathLike[str],
     *,
-    folds: int | Literal["all"] = 10,
+    folds: int | Literal["all"] | None = None,
     against: str | PathLike[str] | None = None,
 ) -> Verification:
     """Check a saved comparison.
@@ -38,38 +92,46 @@ def verify(
     directory
         Where the comparison was saved.
     folds
-        How many folds, spread evenly through the run, the plain R script reruns. It runs in an
-        ``Rscript`` process of its own, and is this package's code, not the paper's authors'.
+        How many folds (by default 10), spread evenly through the run, the plain R script reruns. It
+        runs in an ``Rscript`` process, and is this package's code, not the paper's authors'.
     against
         Instead, a table of ``repeat, fold, sample, model, prediction`` that other code made on
         the same folds.
+
+    Examples
+    --------
+    >>> pc.compare(pc.simulate(genes=50), models=["clinical"], k=2, repeats=1, jobs=1).save("run")
+    >>> pc.verify("run").agrees
+    True
     """
     run = SavedRun.read(directory)
     if against is not None:
+        if folds is not None:
+            raise InputError("With --against, every fold in that file is checked. Leave out folds.")
         return _against_file(run, against)
-    if folds != "all":
-        require_count("folds", folds, least=1)
-    return _against_script(run, folds)
+    if not (folds in (None, "all") or (isinstance(folds, int | np.integer) and folds > 0)):
+        raise InputError(f"The folds to rerun must be 1 or more, or all; not {folds!r}.")
+    return _against_script(run, folds or 10)
 
 
 def _against_script(run: SavedRun, count: int | Literal["all"]) -> Verification:
     models, saved = run.scripted_models(), run.predictions()
-    keys = [(repeat, fold) for repeat, fold, _ in run.folds]
+    keys = run.splits.keys()
     total = len(keys)
     if count != "all" and count < total:
         keys = [keys[i] for i in np.linspace(0, total - 1, count).round().astype(int)]
     altered = _first_altered(run, saved) if run.edited_files() else None
-    chosen = run.folds.only(keys)
-    answers = run_script(run.study, run.genes, chosen, models)
+    chosen = run.splits.only(keys)
+    answers = run_script(run.study, run.genes, chosen, models, run.switches)
 
     tally = Tally()
     predictions = saved[saved["model"].isin(models)], answers.predictions
-    for repeat, fold, held_out in chosen:
-        key = chosen.repeat_numbers[repeat], fold
+    for split in chosen:
+        key = chosen.repeat_numbers[split.repeat], (fold := split.fold)
         ours, theirs = (table[table["repeat"] == key[0]] for table in predictions)
         ours, theirs = ours[ours["fold"] == fold], theirs[theirs["fold"] == fold]
         for stage, difference in (
-            *stage_differences(run.study, run.genes, held_out, answers.stages[key]),
+            *stage_differences(run, split, answers.stages[key]),
             ("predictions", prediction_difference(ours, theirs)),
         ):
             divergence = difference and f"repeat {key[0]}, fold {fold}, {stage}: {difference}."
@@ -81,9 +143,9 @@ def _against_script(run: SavedRun, count: int | Literal["all"]) -> Verification:
 
 def _first_altered(run: SavedRun, saved: pd.DataFrame) -> str | None:
     """An edit may lie outside the folds that R reruns, so refit them all the fast way."""
-    models = run.refittable_models()
-    with Workers(run.study, Execution(), None) as workers:
-        refitted = prediction_table(run.study, cross_validate(workers, models, run.folds, "folds"))
+    plan, models = Plan(run.study, run.learners), tuple(run.learners)
+    with Workers(plan, Execution(), None) as workers:
+        refitted = prediction_table(plan, evaluate(workers, models, run.splits, "folds"))
     saved = saved[saved["model"].isin(models)]
     pairs = saved.merge(refitted.astype(object), "outer", _KEY, suffixes=("", "_refit"))
     same = pd.Series(True, pairs.index)
@@ -112,7 +174,7 @@ def _against_file(run: SavedRun, path: str | PathLike[str]) -> Verification:
             f"{_place(strangers.iloc[0])}. Use the folds of folds.csv, and the model names "
             f"{', '.join(run.models)}."
         )
-    tally, held_out = Tally(), np.count_nonzero(run.folds.assignment)
+    tally, held_out = Tally(), np.count_nonzero(run.splits.folds)
     unchecked = {}
     for model in run.models:
         rows = pairs[pairs["model"] == model].sort_values(["repeat", "fold"], kind="stable")

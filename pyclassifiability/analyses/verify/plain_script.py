@@ -3,22 +3,23 @@
 import os
 import shutil
 import subprocess
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pyclassifiability.cohort.read import read_table
 from pyclassifiability.cohort.spreadsheet import write_csv
-from pyclassifiability.models.settings import Settings
-from pyclassifiability.models.training import Study
-from pyclassifiability.resampling.fold_tables import folds_to_table, keyed_by_fold
-from pyclassifiability.resampling.folds import Folds
+from pyclassifiability.learners.catalogue import switch_values
+from pyclassifiability.learners.training import Study
+from pyclassifiability.resampling.fold_tables import fold_table, keyed_by_fold
+from pyclassifiability.resampling.splits import Splits
+from pyclassifiability.scratch import scratch_folder
 from pyclassifiability.storage.folder import FileWriter
-from pyclassifiability.storage.scratch import scratch_folder
 from r_bridge import RError
 from r_bridge.installation import missing_package, rscript
 
@@ -35,31 +36,31 @@ class PlainAnswers:
 
 
 def script_files(
-    study: Study, genes: Sequence[str], folds: Folds, models: Sequence[str]
+    study: Study,
+    genes: Sequence[str],
+    splits: Splits,
+    models: Sequence[str],
+    switches: Mapping[str, Any],
 ) -> dict[str, FileWriter]:
     """The script and all that it reads."""
-    everyone = np.arange(len(study.poor))
     seeds = [
-        (folds.repeat_numbers[repeat], fold, study.training_set(np.delete(everyone, rows)).seed)
-        for repeat, fold, rows in folds
+        (splits.repeat_numbers[split.repeat], split.fold, study.training_set(split.train).seed)
+        for split in splits
     ]
     levels = [
         (position, level)
         for position, variable in enumerate(study.variables, 1)
         for level in variable.levels or ()
     ]
-    settings = {"models": " ".join(models)} | {
-        switch.name: _for_r(getattr(study.settings, switch.name))
-        for switch in fields(Settings)
-        if switch.metadata
-    }
+    values = switch_values(switches, study)
+    settings = {"models": " ".join(models)} | {name: _for_r(values[name]) for name in values}
     expression = pd.DataFrame(study.patients.expression.T, columns=study.samples, copy=False)
     expression.insert(0, "gene", list(genes), allow_duplicates=True)
     tables = {
         "expression.csv": expression,
         "clinical.csv": _clinical_table(study),
         "levels.csv": pd.DataFrame(levels, columns=["variable", "level"]),
-        "folds.csv": folds_to_table(folds, study.samples),
+        "folds.csv": fold_table(splits, study.samples),
         "seeds.csv": pd.DataFrame(seeds, columns=["repeat", "fold", "seed"]),
         "settings.csv": pd.DataFrame(settings.items(), columns=["setting", "value"]),
     }
@@ -68,11 +69,15 @@ def script_files(
 
 
 def run_script(
-    study: Study, genes: Sequence[str], folds: Folds, models: Sequence[str]
+    study: Study,
+    genes: Sequence[str],
+    splits: Splits,
+    models: Sequence[str],
+    switches: Mapping[str, Any],
 ) -> PlainAnswers:
     """Run it in an Rscript process of its own."""
     with scratch_folder() as folder:
-        for file, write in script_files(study, genes, folds, models).items():
+        for file, write in script_files(study, genes, splits, models, switches).items():
             write(folder / file)
         command = [str(rscript()), "--no-init-file", "--no-site-file", SCRIPT.name]
         process = subprocess.run(
@@ -98,7 +103,10 @@ def run_script(
 
 
 def _clinical_table(study: Study) -> pd.DataFrame:
-    columns = [pd.Series(study.samples, name="sample"), pd.Series(study.poor * 1, name="poor")]
+    columns = [
+        pd.Series(study.samples, name="sample"),
+        pd.Series(study.outcome.status, name="poor"),
+    ]
     for variable, values in zip(study.variables, study.patients.clinical.T, strict=True):
         if variable.levels is not None:
             values = np.array(variable.levels, dtype=object)[values.astype(int)]

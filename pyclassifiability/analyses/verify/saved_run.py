@@ -5,20 +5,20 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
 import pandas as pd
 
-from pyclassifiability.analyses.stored import COHORT, read_options, read_study
 from pyclassifiability.cohort.read import read_table
 from pyclassifiability.errors import InputError
-from pyclassifiability.models.settings import MODEL_NAMES, PAPER_MODELS, Settings
-from pyclassifiability.models.training import Study
-from pyclassifiability.options import Seed
-from pyclassifiability.resampling.fold_tables import folds_from_table, keyed_by_fold
-from pyclassifiability.resampling.folds import Folds
+from pyclassifiability.learners.catalogue import PAPER_MODELS, learner_named, make_learners
+from pyclassifiability.learners.training import Learner, Study
+from pyclassifiability.options import Seed, declared
+from pyclassifiability.resampling.fold_tables import given_splits, keyed_by_fold
+from pyclassifiability.resampling.splits import Splits
+from pyclassifiability.storage.analysed_cohort import COHORT, read_options, read_study
 from pyclassifiability.storage.folder import (
     RECORD,
     Record,
@@ -27,38 +27,36 @@ from pyclassifiability.storage.folder import (
     read_record,
     refuse_changed,
 )
+from pyclassifiability.storage.migrations import comparison_options_from_1
 
-# Each replaceable classifier, and the models that would use it.
-_PLUGINS = {
-    "gene_classifier": ("expression", "prevalidation", "forest", "multistep", "averaged"),
-    "clinical_classifier": ("clinical", "prevalidation", "multistep"),
-}
+_PLUGINS = ("gene_classifier", "clinical_classifier")
 _SAVED_COLUMNS = ("truth", "probability", "router", "route")
 
 
 class _Options(msgspec.Struct):
     """The options in a comparison's record that are needed to fit its models again."""
 
-    models: tuple[str, ...]
+    models: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
     seed: Seed
     switches: dict[str, Any]
-
-    def __post_init__(self) -> None:
-        if not self.models or not set(self.models) <= set(MODEL_NAMES):
-            raise ValueError(f"the models cannot be {list(self.models)}")
 
 
 @dataclass(frozen=True)
 class SavedRun:
-    """``plugged`` gives the scikit-learn classifier of each model that used one."""
+    """``learners`` are those that can be fitted again, and ``switches`` their options.
+
+    ``unchecked`` gives each model that the plain script lacks, with the reason.
+    """
 
     directory: Path
+    record: Record
     study: Study
     genes: list[str]
-    folds: Folds
+    splits: Splits
     models: tuple[str, ...]
-    plugged: dict[str, str]
-    record: Record
+    switches: dict[str, Any]
+    learners: dict[str, Learner]
+    unchecked: dict[str, str]
 
     @classmethod
     def read(cls, directory: str | PathLike[str]) -> "SavedRun":
@@ -68,28 +66,34 @@ class SavedRun:
             raise InputError(f"{directory} holds '{record.analysis}' results, not a comparison.")
         refuse_changed(directory, record, [COHORT])
         try:
-            options = msgspec.convert(record.options, _Options)
-            switches, models = {"cut": "half", **options.switches}, options.models
-            plugged: dict[str, str] = {}
-            for plugin, users in _PLUGINS.items():
-                if classifier := switches.pop(plugin, None):
-                    plugged |= {model: classifier for model in users if model in models}
-            study, genes = read_study(directory, Settings(**switches), options.seed)
-        except (TypeError, ValueError, LookupError, msgspec.ValidationError) as error:
+            current = (
+                record.options if record.format > 1 else comparison_options_from_1(record.options)
+            )
+            options = msgspec.convert(current, _Options)
+            switches = dict(options.switches)
+            plugins = {name: text for name in _PLUGINS if (text := switches.pop(name, None))}
+            learners = make_learners(options.models, switches)
+        except (
+            TypeError,
+            ValueError,
+            LookupError,
+            AttributeError,
+            msgspec.ValidationError,
+        ) as error:
             raise damaged(directory, f"{RECORD}'s options cannot be used: {error}") from None
-        path = directory / "folds.csv"
-        with _reading(path):
-            folds = folds_from_table(read_table(path), study.samples, str(path))
-        return cls(directory, study, genes, folds, models, plugged, record)
-
-    @property
-    def unchecked(self) -> dict[str, str]:
-        """Each model that the plain script lacks, with the reason."""
-        own = [model for model in self.models if model not in PAPER_MODELS]
-        return {
-            **{model: f"it used scikit-learn's {name}" for model, name in self.plugged.items()},
-            **dict.fromkeys(own, "it is this package's own model, which the script lacks"),
+        unchecked = {
+            m: "the script has only the paper's five" for m in learners if m not in PAPER_MODELS
         }
+        for model in options.models:
+            for plugin in plugins.keys() & declared(learner_named(model)):
+                unchecked[model] = f"it used scikit-learn's {plugins[plugin]}"
+                learners.pop(model, None)
+        study, genes = read_study(directory, options.seed)
+        with _reading(directory / "folds.csv") as path:
+            splits = given_splits(path, study.samples, study.outcome.status)
+        return cls(
+            directory, record, study, genes, splits, options.models, switches, learners, unchecked
+        )
 
     def scripted_models(self) -> tuple[str, ...]:
         """The models that the plain script can fit."""
@@ -98,16 +102,11 @@ class SavedRun:
         reasons = "; ".join(f"{model}: {reason}" for model, reason in self.unchecked.items())
         raise InputError(f"The plain R script has none of this run's models ({reasons}).")
 
-    def refittable_models(self) -> tuple[str, ...]:
-        """The models that can be fitted again from this folder."""
-        return tuple(model for model in self.models if model not in self.plugged)
-
     def predictions(self) -> pd.DataFrame:
         """The saved predictions, which must be as many as the folds and models call for."""
-        path = self.directory / "predictions.csv"
-        with _reading(path):
+        with _reading(self.directory / "predictions.csv") as path:
             table = read_predictions(path, self.study.samples)
-        expected = np.count_nonzero(self.folds.assignment) * len(self.models)
+        expected = np.count_nonzero(self.splits.folds) * len(self.models)
         if len(table) != expected:
             cause = f"predictions.csv has {len(table):,} rows, and folds.csv calls for {expected:,}"
             raise damaged(self.directory, cause)
@@ -132,10 +131,10 @@ class SavedRun:
 
 
 @contextmanager
-def _reading(table: Path) -> Iterator[None]:
+def _reading(table: Path) -> Iterator[Path]:
     """A reader's advice on mending a table is for the user's own, not for one that a run wrote."""
     try:
-        yield
+        yield table
     except InputError as error:
         raise damaged(table.parent, f"{table.name} is missing or cannot be read") from error
 

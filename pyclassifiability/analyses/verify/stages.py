@@ -5,38 +5,40 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from pyclassifiability.arrays import Ints
+from pyclassifiability.analyses.verify.saved_run import SavedRun
 from pyclassifiability.cohort.wording import listed
-from pyclassifiability.models.training import Study
+from pyclassifiability.learners.model import variables_read
+from pyclassifiability.learners.routing import MultiStep
+from pyclassifiability.options import checked, declared
+from pyclassifiability.resampling.splits import Split
 
 # Absolute for numbers up to 1, and relative above.
 TOLERANCE = 1e-8
 
 
 def stage_differences(
-    study: Study, genes: Sequence[str], held_out: Ints, theirs: Mapping[str, list[float]]
+    run: SavedRun, split: Split, theirs: Mapping[str, list[float]]
 ) -> Iterator[tuple[str, str | None]]:
-    """Each stage that the script ran, in order, with what differs or None."""
-    training = study.training_set(np.delete(np.arange(len(study.poor)), held_out))
-    rows = np.concatenate([training.rows, held_out])
-    samples = [study.samples[row] for row in rows]
+    """Yield each stage that the script ran, in order, with what differs or None."""
+    study, training = run.study, run.study.training_set(split.train)
+    patients = study.patients.take(np.r_[split.train, split.test])
+    samples = [study.samples[row] for row in patients.rows]
     variables = [variable.name for variable in study.variables]
-
+    # The multi-step model has every stage in it.
+    multistep = checked(MultiStep, {name: run.switches.get(name) for name in declared(MultiStep)})
     if "genes" in theirs:
-        dlda = training.expression_model.scorer
-        yield "genes", _choices(dlda.genes.tolist(), theirs["genes"], genes)
-        new_scores = dlda.score(study.patients.expression[held_out])
-        scores = np.concatenate([training.prevalidated_scores, new_scores])
+        dlda, prevalidated = training.prevalidated(multistep.easy.genes)
+        yield "genes", _choices(dlda.genes.tolist(), theirs["genes"], run.genes)
+        scores = np.concatenate([prevalidated, dlda.of(study.patients.take(split.test))])
         yield "DLDA classes", _by_patient(scores > 0, theirs["dlda_classes"], samples)
         yield "DLDA scores", _by_patient(scores, theirs["dlda_scores"], samples)
     if "stepwise_terms" in theirs:
-        terms = [column.index for column in training.clinical_model.coding.columns]
-        yield "stepwise terms", _choices(terms, theirs["stepwise_terms"], variables)
+        kept = variables_read(training.fitted(multistep.hard).terms)
+        yield "stepwise terms", _choices(kept, theirs["stepwise_terms"], variables)
     if "routes" in theirs:
-        router = [] if training.router.variable is None else [training.router.variable]
-        yield "router", _choices(router, theirs["router"], variables)
-        hard = training.router.hard(study.patients.clinical[rows])
-        yield "routes", _by_patient(hard, theirs["routes"], samples)
+        router = multistep.router(training)
+        yield "router", _choices(variables_read(router.terms), theirs["router"], variables)
+        yield "routes", _by_patient(router.hard(patients), theirs["routes"], samples)
 
 
 def prediction_difference(saved: pd.DataFrame, rerun: pd.DataFrame) -> str | None:

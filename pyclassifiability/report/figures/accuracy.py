@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pyclassifiability import measures
-from pyclassifiability.analyses.saved.validation import Validation
+from pyclassifiability.analyses.validation import Validation
 from pyclassifiability.report.figures import parts
 from pyclassifiability.report.figures.style import drawing, required
 from pyclassifiability.report.figures.text import wrapped

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from pyclassifiability.analyses.compare.result import Comparison
-    from pyclassifiability.analyses.saved.validation import Validation
+    from pyclassifiability.analyses.validation import Validation
 
 _ESTIMATE = ["balanced_error", "lower", "upper"]
 

@@ -8,13 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from pyclassifiability.analyses.added_value.nomogram import nomogram_scales
 from pyclassifiability.analyses.added_value.result import RiskValidation
-from pyclassifiability.analyses.saved.model import SavedModel
+from pyclassifiability.analyses.saved_model import SavedModel
 from pyclassifiability.cohort.wording import counted
-from pyclassifiability.errors import InputError
-from pyclassifiability.models.risk.model import ModelName, RiskModel
-from pyclassifiability.models.risk.nomogram import nomogram_scales
-from pyclassifiability.models.settings import require_choice
 from pyclassifiability.report.figures.style import LINE, SMALL, drawing
 from pyclassifiability.report.figures.text import FULL_LINE, columns, line_count, wrapped
 from pyclassifiability.report.labels import COLOURS, INK
@@ -31,10 +28,10 @@ _Tick = tuple[float, str]
 
 
 def nomogram(
-    model: RiskValidation | SavedModel | RiskModel,
+    model: RiskValidation | SavedModel,
     ax: Axes | None = None,
     *,
-    which: ModelName = "combined",
+    which: str = "combined",
     horizon: float | None = None,
 ) -> Axes:
     """The nomogram of any fitted risk model, whether or not it has earned one.
@@ -48,10 +45,7 @@ def nomogram(
     horizon
         The time at which risk is read; by default the model's own.
     """
-    fitted = model.model if isinstance(model, RiskValidation | SavedModel) else model
-    if not isinstance(fitted, RiskModel):
-        raise InputError("A nomogram needs a risk model, as added_value fits.")
-    require_choice("which", which, tuple(fitted.regressions))
+    fitted = model.model if isinstance(model, RiskValidation) else model
     scales = nomogram_scales(fitted, which, horizon)
     factors = {variable.name for variable in fitted.variables if variable.levels}
     totals = scales.loc[scales["kind"] == "total", "points"].max()

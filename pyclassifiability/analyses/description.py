@@ -1,0 +1,54 @@
+"""A cohort in words, before anything is fitted."""
+
+from typing import Any
+
+import numpy as np
+
+from pyclassifiability.arrays import Floats, Ints
+from pyclassifiability.cohort.matching import join
+from pyclassifiability.cohort.options import EXPRESSION_OPTIONS, CohortOptions
+from pyclassifiability.cohort.read import Data, read_cohort, read_inputs
+from pyclassifiability.cohort.summary import list_columns
+from pyclassifiability.cohort.where import select
+from pyclassifiability.measures.life_table import LifeTable
+
+
+def describe(expression: Data | None, clinical: Data, **given: Any) -> str:
+    """Return the cohort's summary, and the list of columns if no variable is named."""
+    options = CohortOptions.of(**given)
+    sections = []
+    if options.columns():
+        cohort = read_cohort(expression, clinical, **{"variables": [], **given})
+        sections, expression = [cohort.summary()], None
+        if cohort.outcome.time is not None:
+            sections.append(_follow_up(cohort.outcome.time, cohort.outcome.status))
+    else:
+        used = {"where", "sheet", "decimal", "sample_table"}
+        used |= {"id_column", "patient_column"} if options.sample_table else set()
+        used |= {"id_column", *EXPRESSION_OPTIONS} - {"scale"} if expression is not None else set()
+        options.refuse(sorted(given.keys() - used), "on a list of columns. State the outcome too")
+    if options.variables is None:
+        inputs = read_inputs(expression, clinical, options)
+        table = inputs.clinical
+        if options.where is not None:
+            table = table.take(select(table, options.where, whole=True))
+        sections.append(list_columns(table))
+        if inputs.expression is not None:
+            samples, assays = join(inputs.clinical, inputs.expression, options)
+            assert assays is not None
+            sections.append(f"{len(assays.positions)} of {len(samples)} samples have expression.")
+    return "\n\n".join(sections)
+
+
+def _follow_up(time: Floats, status: Ints) -> str:
+    """The range of the times, and the median that ``survfit`` gives with censoring as the event."""
+    table = LifeTable(time, status)
+    curve = table.uncensored_by_survfit[:, 0]
+    reached, passed = table.times[curve <= 0.5 + 1e-8], table.times[curve < 0.5 - 1e-8]
+    median = "not reached"
+    if len(reached):  # Where the curve rests at a half, take the middle of that stretch.
+        median = f"{np.mean([reached[0], *passed[:1]]):g}"
+    return (
+        f"Follow-up\n  Times run from {time.min():g} to {time.max():g}.\n"
+        f"  The median follow-up, by reverse Kaplan-Meier, is {median}."
+    )

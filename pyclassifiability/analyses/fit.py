@@ -1,0 +1,53 @@
+"""Fitting one model to a whole cohort, to keep."""
+
+from typing import Any
+
+import msgspec
+
+from pyclassifiability.analyses.saved_model import SavedModel, freeze
+from pyclassifiability.analyses.study import Horizon, check_learners, study_of
+from pyclassifiability.cohort.cohort import Cohort
+from pyclassifiability.errors import InputError
+from pyclassifiability.learners import catalogue
+from pyclassifiability.learners.model import UnfittableError
+from pyclassifiability.options import Seed, checked_apart, declared, takes, values_of
+
+
+class FitOptions(msgspec.Struct, frozen=True):
+    """The options of a fit, apart from its learner's own."""
+
+    horizon: Horizon = None
+    seed: Seed = 1
+
+
+@takes(declared(FitOptions), catalogue.learner_options())
+def fit(cohort: Cohort, model: str = "multistep", **options: Any) -> SavedModel:
+    """Fit a model to all of a cohort's patients, ready to be saved and applied to others.
+
+    Parameters
+    ----------
+    cohort
+        The training patients.
+    model
+        Any model of `compare` but a forest.
+    {options}
+
+    Examples
+    --------
+    >>> print(pc.fit(pc.simulate("clinical", genes=10), "clinical", criterion="bic").summary())
+    Model 'clinical', fitted to 80 patients (36 poor / 44 good).
+    It reads: size.
+    """
+    chosen, switches = checked_apart(FitOptions, options, catalogue.learner_options())
+    learners = catalogue.make_learners([model], switches)
+    catalogue.refuse_idle(switches, learners)
+    check_learners(learners, cohort)
+    (learner,), study = learners.values(), study_of(cohort, chosen.seed, chosen.horizon)
+    try:
+        fitted = learner.fit(study.whole())
+    except UnfittableError as error:
+        raise InputError(f"The model cannot be fitted: {error}. Name fewer variables.") from error
+    record = {"seed": chosen.seed, **values_of(learner)}
+    return freeze(
+        learner.name, {learner.name: fitted}, study, cohort, record, learner.methods(study)
+    )

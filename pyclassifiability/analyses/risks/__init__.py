@@ -1,0 +1,1 @@
+"""How well predicted risks hold: every measure and curve, validated, as tables."""

@@ -1,1 +1,0 @@
-"""A model frozen in a file, applied to new patients and validated on another cohort."""

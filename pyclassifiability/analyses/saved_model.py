@@ -1,0 +1,345 @@
+"""A fitted model with all that is needed to apply it to new patients."""
+
+import os
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import pandas as pd
+
+from pyclassifiability import __version__
+from pyclassifiability.arrays import Bools, Floats
+from pyclassifiability.cohort.assays import Assays
+from pyclassifiability.cohort.cohort import Cohort
+from pyclassifiability.cohort.encoding import encode_with_gaps, refuse_gaps
+from pyclassifiability.cohort.matching import join
+from pyclassifiability.cohort.options import CLASS_OPTIONS, FILES, TIME_OPTIONS, CohortOptions
+from pyclassifiability.cohort.read import Data, read_inputs
+from pyclassifiability.cohort.table import Table
+from pyclassifiability.cohort.variables import Variable
+from pyclassifiability.cohort.where import select
+from pyclassifiability.cohort.wording import counted
+from pyclassifiability.errors import DataWarning, InputError
+from pyclassifiability.learners.design import Patients, Term, check_logarithm
+from pyclassifiability.learners.model import Model, genes_read, meaning, variables_read
+from pyclassifiability.learners.routing import Routed
+from pyclassifiability.learners.training import Study
+from pyclassifiability.options import declared, refuse_unknown
+from pyclassifiability.storage.fingerprints import Fingerprints, Identities
+from pyclassifiability.storage.model_file import (
+    MarkerSettings,
+    ModelFile,
+    Training,
+    read_model,
+    write_model,
+)
+from pyclassifiability.storage.panel import Panel
+from pyclassifiability.storage.schema import restore, store
+from pyclassifiability.storage.units import Range, time_scale
+from r_bridge.session import versions
+
+UNSEEN_LEVEL = (
+    "Some patients have a level that no training patient on their route had. "
+    "It was read as the most frequent level there."
+)
+# Not `where` or any path, which can name patients.
+_KEPT_OPTIONS = (*CLASS_OPTIONS, *TIME_OPTIONS, "marker")
+
+
+class SavedModel(ModelFile, frozen=True, eq=False, dict=True):
+    """A frozen model, from `fit`, `added_value` or `load_model`. It holds no patient's row.
+
+    Attributes
+    ----------
+    name
+        Which model it is, such as "multistep", or "risk" for the four models of `added_value`.
+    variables, genes
+        The clinical variables that it was fitted to, and the genes that it reads.
+    outcome, horizon
+        The kind of outcome, and over time when it gives the risk unless asked otherwise.
+    training
+        The number of patients, the outcome's definition, the options and the versions.
+
+    Examples
+    --------
+    >>> model = pc.fit(pc.simulate(patients=120, genes=100), "multistep", n_genes=60)
+    >>> model.training.rule
+    'hard when spread is yes'
+    """
+
+    @cached_property
+    def models(self) -> dict[str, Model]:
+        """The fitted models by name. Their genes are positions in ``genes``."""
+        return restore(self.stored)
+
+    @property
+    def main(self) -> Model:
+        """The model that predicts."""
+        return self.models["combined" if self.marker_settings else self.name]
+
+    @property
+    def genes(self) -> tuple[str, ...]:
+        return () if self.panel is None else self.panel.genes
+
+    @property
+    def marker(self) -> str | None:
+        """The column of a marker whose added value was tested."""
+        return self.marker_settings.column if self.marker_settings else None
+
+    def predict(
+        self,
+        clinical: Data,
+        expression: Data | None = None,
+        *,
+        horizon: float | None = None,
+        **options: Any,
+    ) -> pd.DataFrame:
+        """Predict new patients, without R. Variables and genes are matched by name.
+
+        Parameters
+        ----------
+        clinical, expression : path or DataFrame
+            As for `read_cohort`. A multi-step model needs no expression for hard patients.
+        horizon
+            For a model of time to an event, when to give the risk; by default as in training.
+        **options
+            ``where``, ``scale`` (by default as in training) and `read_cohort`'s options for files.
+
+        Returns
+        -------
+        DataFrame
+            ``sample``, ``prediction`` (1 is poor), ``probability`` of poor, ``route`` and
+            ``needs_expression``; or for a risk model ``sample``, ``risk``, ``horizon`` and
+            ``needs_expression``. Where expression is needed but lacking, the answer is empty.
+            Last, ``outside_training`` names the patient's variables that lie beyond their range
+            in training.
+
+        Examples
+        --------
+        >>> model = pc.fit(pc.simulate(patients=120, genes=100), "multistep", n_genes=60)
+        >>> new = pc.simulate(patients=40, genes=100, seed=2).clinical
+        >>> model.predict(new).groupby("route")["needs_expression"].all().to_dict()
+        {'easy': True, 'hard': False}
+        """
+        horizon = self.checked_horizon(horizon)
+        if self.genes and expression is None and not isinstance(self.main, Routed):
+            raise InputError(
+                f"The '{self.name}' model reads every patient's genes. Give --expression."
+            )
+        table, assays, stated = _read(self, clinical, expression, options)
+        samples, codes = table.frame.index, _checked_codes(self, table)
+        outside, needs_genes = (
+            outside_training(self, codes, table.source),
+            needing_genes(self, codes),
+        )
+        lacking = needs_genes & ~samples.isin(list(assays.positions if assays else ()))
+        values, notes = lined_up(self, assays, samples, needs_genes & ~lacking, stated)
+        prediction = self.main.predict(Patients.of(codes, values).take(~lacking), horizon)
+        for note in (*table.notes, *notes, *[UNSEEN_LEVEL] * prediction.unseen_level):
+            warnings.warn(note, DataWarning, stacklevel=2)
+        poor, risk = np.full((2, len(samples)), np.nan)
+        poor[~lacking], risk[~lacking] = prediction.poor, prediction.risk
+        answers: dict[str, Any] = {"risk": risk, "horizon": horizon}
+        if horizon is None and self.marker_settings is None:
+            answers = {"prediction": pd.array(poor, dtype="Int64"), "probability": risk}
+        if "prediction" in answers or isinstance(self.main, Routed):
+            answers["route"] = routes(self, codes)
+        beyond = [", ".join(outside.columns[row]) for row in outside.to_numpy()]
+        marks = {"needs_expression": lacking, "outside_training": beyond}
+        return pd.DataFrame({"sample": samples, **answers, **marks})
+
+    def checked_horizon(self, horizon: float | None) -> float | None:
+        """Return the time at which to give risks, which is by default the model's own."""
+        if horizon is None:
+            return self.horizon
+        if self.follow_up is None:
+            raise InputError("This model predicts one of two classes, so it takes no --horizon.")
+        if not isinstance(horizon, int | float | np.number) or not 0 <= horizon <= self.follow_up:
+            raise InputError(
+                f"The horizon {horizon} is outside the model's follow-up. "
+                f"Give one from 0 to {self.follow_up:g}."
+            )
+        return float(horizon)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as JSON to ``path``. No file but an earlier model file is replaced."""
+        write_model(self, Path(path))
+
+    def summary(self) -> str:
+        """Say what the model was fitted to, what it needs, and what went wrong in fitting it."""
+        training = self.training
+        needs = [self.variables[j].name for j in variables_read(self.main.terms)]
+        needs += [counted(len(self.genes), "gene")] if self.genes else []
+        lines = [
+            f"Model '{self.name}', fitted to {training.patients} patients ({training.outcome}).",
+            f"It reads: {', '.join(needs) or 'nothing, and gives every patient the same answer'}.",
+        ]
+        if training.rule is not None:
+            lines.append(f"Routing: {training.rule}. Hard patients need no expression.")
+        lines += [f"Note ({problem}): {meaning(problem)}" for problem in self.main.problems]
+        return "\n".join(lines)
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+
+def load_model(path: str | os.PathLike[str]) -> SavedModel:
+    """Read a model file of this release or of any earlier one. Reading it runs nothing.
+
+    Parameters
+    ----------
+    path
+        The file that `SavedModel.save`, ``fit`` or ``added-value`` wrote.
+
+    Examples
+    --------
+    >>> pc.fit(pc.simulate(genes=100), "expression").save("model.json")
+    >>> len(pc.load_model("model.json").genes)
+    100
+    """
+    return read_model(Path(path), SavedModel)
+
+
+def freeze(
+    name: str,
+    models: Mapping[str, Model],
+    study: Study,
+    cohort: Cohort,
+    options: Mapping[str, Any],
+    methods: Sequence[str],
+    marker_settings: MarkerSettings | None = None,
+) -> SavedModel:
+    """Return the saved form of models that were fitted to this whole cohort."""
+    terms = [term for model in models.values() for term in model.terms]
+    genes, codes, outcome = genes_read(terms), study.patients.clinical, study.outcome
+    stored, panel, deviations = store(models, genes), None, {}
+    if cohort.expression is not None and len(genes):
+        panel = Panel.learn(cohort.genes, cohort.expression, genes, cohort.options)
+        deviations = dict(
+            zip(cohort.samples, cohort.expression[:, genes] - panel.medians, strict=True)
+        )
+    router = getattr(models.get(name), "router", None)
+    stated = {key: value for key, value in cohort.options.given().items() if key in _KEPT_OPTIONS}
+    columns = zip(study.variables, codes.T, strict=True)
+    training = Training(
+        patients=len(cohort),
+        outcome=str(outcome),
+        cohort_options=CohortOptions.of(**stated),
+        model_options=dict(options),
+        methods=tuple(methods),
+        rule=router and router.in_words(study.variables, study.patients),
+        versions={"pyclassifiability": __version__, **versions()},
+        ranges={variable.name: Range.of(x) for variable, x in columns if variable.levels is None},
+        time_scale=time_scale(cohort._table, cohort.options),
+    )
+    unmarked = SavedModel(
+        name=name,
+        outcome=outcome.kind,
+        horizon=study.horizon,
+        follow_up=None if outcome.time is None else float(outcome.time.max()),
+        marker_settings=marker_settings,
+        variables=study.variables,
+        stored=stored,
+        panel=panel,
+        training=training,
+        fingerprints=Fingerprints(""),
+    )
+    patients = Identities.of(cohort, codes[:, identifying(unmarked)], deviations)
+    return msgspec.structs.replace(unmarked, fingerprints=Fingerprints.of(patients))
+
+
+def identifying(model: SavedModel) -> list[int]:
+    """Return the variables that tell patients apart: all of them, unless genes do too."""
+    if model.genes and model.marker_settings is None:
+        return variables_read(model.main.terms)
+    return list(range(len(model.variables)))
+
+
+def encode(model: SavedModel, table: Table, variables: list[Variable]) -> Floats:
+    """Return patients x all the model's variables, of which only these are read."""
+    codes = np.full((len(table), len(model.variables)), np.nan)
+    codes[:, [model.variables.index(v) for v in variables]] = encode_with_gaps(table, variables)
+    return codes
+
+
+def needing_genes(model: SavedModel, codes: Floats) -> Bools:
+    if isinstance(model.main, Routed):
+        return ~model.main.router.hard(Patients.of(codes, None))
+    return np.full(len(codes), bool(model.genes))
+
+
+def routes(model: SavedModel, codes: Floats) -> list[str | None]:
+    if isinstance(model.main, Routed):
+        return ["easy" if easy else "hard" for easy in needing_genes(model, codes)]
+    return [None] * len(codes)
+
+
+def lined_up(
+    model: SavedModel,
+    assays: Assays | None,
+    samples: pd.Index,
+    wanted: Bools,
+    options: CohortOptions,
+) -> tuple[Floats, list[str]]:
+    """Return patients x the model's genes, NaN for those who are not wanted; and notes."""
+    values, notes = np.full((len(samples), len(model.genes)), np.nan), list[str]()
+    if model.panel is not None and assays is not None and wanted.any():
+        values[wanted], notes = model.panel.line_up(assays, samples[wanted].tolist(), options)
+    return values, notes
+
+
+def outside_training(model: SavedModel, codes: Floats, source: str) -> pd.DataFrame:
+    """Mark, in patients x numeric variables, values beyond the range that training had.
+
+    A variable in another unit or with other codes is refused, and so is one with no logarithm.
+    """
+    outside = {}
+    for j in variables_read(terms := model.main.terms):
+        name, values = model.variables[j].name, codes[:, j]
+        if (known := model.training.ranges.get(name)) is not None:
+            known.check(values, name, source)
+            outside[name] = known.outside(values)
+        for form in {
+            term.form for term in terms if isinstance(term.source, int) and term.source == j
+        }:
+            check_logarithm(name, form, values)
+    return pd.DataFrame(outside, index=range(len(codes)), dtype=bool)
+
+
+def _read(
+    model: SavedModel, clinical: Data, expression: Data | None, given: Mapping[str, Any]
+) -> tuple[Table, Assays | None, CohortOptions]:
+    refuse_unknown(
+        given, [name for name, one in declared(CohortOptions).items() if one.group == FILES]
+    )
+    options = CohortOptions.of(**given, variables=[variable.name for variable in model.variables])
+    inputs = read_inputs(expression, clinical, options)
+    table, assays = join(inputs.clinical, inputs.expression, options)
+    if options.where is not None:
+        table = table.take(select(table, options.where))
+        if not len(table):
+            raise InputError(f"No patient in {table.source} meets --where {options.where!r}.")
+    return table, assays, options
+
+
+def _checked_codes(model: SavedModel, table: Table) -> Floats:
+    """A patient must have the values that their own prediction reads, and may lack others."""
+    main, read = model.main, variables_read(model.main.terms)
+    present = [v for j, v in enumerate(model.variables) if j in read or table.matches(v.name)]
+    codes = encode(model, table, present)
+
+    def require(terms: Iterable[Term], patients: Bools) -> None:
+        needed = np.isin(np.arange(len(model.variables)), variables_read(terms))
+        refuse_gaps(table, model.variables, patients[:, None] & needed & np.isnan(codes))
+
+    everyone = np.ones(len(table), dtype=bool)
+    if isinstance(main, Routed):
+        require(main.router.terms, everyone)
+        require(main.hard.terms, ~needing_genes(model, codes))
+    else:
+        require(main.terms, everyone)
+    return codes

@@ -1,0 +1,311 @@
+"""A saved model on an independent cohort."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import msgspec
+import numpy as np
+import pandas as pd
+
+from pyclassifiability import measures
+from pyclassifiability.analyses import saved_model as saved
+from pyclassifiability.analyses.added_value.result import GAIN, RiskValidation, patient_risks
+from pyclassifiability.analyses.added_value.risk_groups import risk_group_tables
+from pyclassifiability.analyses.added_value.verdict import judge
+from pyclassifiability.analyses.result import Result, run_record
+from pyclassifiability.analyses.risks.estimates import of_one_model
+from pyclassifiability.analyses.risks.scoring import BASELINE, Scoring
+from pyclassifiability.analyses.risks.tables import performance_tables
+from pyclassifiability.analyses.saved_model import SavedModel
+from pyclassifiability.arrays import Bools, Floats
+from pyclassifiability.cohort.assays import Assays
+from pyclassifiability.cohort.cohort import Cohort
+from pyclassifiability.cohort.matching import join
+from pyclassifiability.cohort.options import (
+    CLASS_OPTIONS,
+    EVENT_OPTIONS,
+    TIME_COLUMNS,
+    TIME_OPTIONS,
+    CohortOptions,
+)
+from pyclassifiability.cohort.outcomes import Outcome
+from pyclassifiability.cohort.read import Data, read_inputs
+from pyclassifiability.cohort.table import Table
+from pyclassifiability.cohort.wording import counted
+from pyclassifiability.errors import InputError
+from pyclassifiability.evaluation import Predictions, Repeat
+from pyclassifiability.learners.design import Patients
+from pyclassifiability.learners.model import Prediction
+from pyclassifiability.measures.intervals import Estimate
+from pyclassifiability.measures.sample import bootstrap_weights, check_horizon
+from pyclassifiability.storage.fingerprints import Identities, refuse_same_event_times
+from pyclassifiability.storage.model_file import MarkerSettings
+from pyclassifiability.storage.units import time_scale
+from r_bridge.session import versions
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Validation(Result):
+    """A saved two-class model, unchanged, on patients who were not in training.
+
+    Attributes
+    ----------
+    model
+        The saved model.
+    measures
+        ``measure, model, apparent, validated, lower, upper``, with 95% intervals, for
+        ``balanced_error``, ``error``, ``sensitivity`` (of poor prognosis), ``specificity`` and
+        ``auc``. ``apparent`` is empty.
+    predictions
+        ``sample, truth, prediction, probability, route``; class 1 is poor.
+
+    Examples
+    --------
+    >>> model = pc.fit(pc.simulate("clinical", genes=10), "clinical")
+    >>> new = pc.simulate("clinical", genes=10, seed=2)
+    >>> result = pc.validate(model, new.clinical.assign(poor=new.outcome.status))
+    >>> result.measures["measure"].tolist()
+    ['balanced_error', 'error', 'sensitivity', 'specificity', 'auc']
+    """
+
+    analysis: ClassVar[str] = "validate"
+
+    model: SavedModel
+    measures: pd.DataFrame
+    predictions: pd.DataFrame
+
+    def summary(self) -> str:
+        """Each measure with its interval."""
+        heading = (
+            f"Model '{self.model.name}' on {len(self.cohort)} new patients "
+            f"({self.cohort.outcome!s}), with 95% intervals:"
+        )
+        rows = self.measures[["measure", "validated", "lower", "upper"]].itertuples(index=False)
+        lines = [f"  {name.replace('_', ' '):<16}{Estimate(*values)}" for name, *values in rows]
+        return "\n".join([heading, *lines])
+
+
+def validate(
+    model: SavedModel,
+    clinical: Data,
+    expression: Data | None = None,
+    *,
+    horizon: float | None = None,
+    **options: Any,
+) -> Validation | RiskValidation:
+    """Test a saved model, unchanged, on another cohort.
+
+    Training patients are refused, and so are variables, times and expression in other units.
+
+    Parameters
+    ----------
+    model
+        From `fit`, `added_value` or `load_model`.
+    clinical, expression : path or DataFrame
+        As for `read_cohort`.
+    horizon
+        For a model of time to an event, when to judge the risk; by default as in training.
+    **options
+        Those of `read_cohort`, but for the variables, which are the model's. The outcome is
+        defined as in training unless they say otherwise. ``where`` is not carried over.
+
+    Examples
+    --------
+    >>> model = pc.fit(pc.simulate("clinical", genes=10), "clinical")
+    >>> new = pc.simulate("clinical", genes=10, seed=2)
+    >>> result = pc.validate(model, new.clinical.assign(poor=new.outcome.status))
+    >>> result.measures["measure"].tolist()
+    ['balanced_error', 'error', 'sensitivity', 'specificity', 'auc']
+    """
+    if not isinstance(model, SavedModel):
+        raise InputError("validate needs a saved model: what fit or load_model returned.")
+    changes = {"horizon": model.checked_horizon(horizon), "origin": model.checksum}
+    model = model if horizon is None else msgspec.structs.replace(model, **changes)
+    cohort, patients = _new_cohort(model, clinical, expression, _with_defaults(model, options))
+    outcome = _matching_outcome(model, cohort.outcome)
+    if model.marker_settings is not None:
+        return _of_four_models(model, model.marker_settings, cohort, patients, outcome)
+    prediction = model.main.predict(patients)
+    cohort.notes += (saved.UNSEEN_LEVEL,) * prediction.unseen_level
+    predictions = {
+        "sample": cohort.samples,
+        "truth": outcome.status,
+        "prediction": prediction.poor.astype(int),
+        "probability": prediction.risk,
+        "route": saved.routes(model, patients.clinical),
+    }
+    return Validation(
+        cohort=cohort,
+        run=_record(model, cohort, {}),
+        model=model,
+        measures=_measure_table(model.name, outcome.poor, prediction),
+        predictions=pd.DataFrame(predictions),
+    )
+
+
+def _of_four_models(
+    model: SavedModel,
+    settings: MarkerSettings,
+    cohort: Cohort,
+    patients: Patients,
+    outcome: Outcome,
+) -> RiskValidation:
+    scoring = Scoring.of(outcome, model.horizon, settings.cutoff, settings.categories, GAIN)
+    predictions = Predictions.of(model.models.items(), patients, model.horizon)
+    everyone = Repeat.of_one_fit(model.models, predictions)
+    scores = scoring.score(everyone, outcome, bootstrap_weights(len(cohort)))
+    tables = performance_tables(of_one_model(scores), scoring, outcome)
+    marker = next((t.read(patients) for t in model.models["marker"].terms), np.zeros(len(cohort)))
+    return RiskValidation(
+        cohort=cohort,
+        run=_record(model, cohort, {} if cohort.risk_groups is None else versions()),
+        model=model,
+        verdict=judge(tables["measures"], model, outcome),
+        scheme="applying the frozen models to an external cohort",
+        patient_risks=patient_risks(cohort.samples, np.nan * predictions.risk, predictions.risk),
+        **tables,
+        **risk_group_tables(
+            cohort.risk_groups, marker, settings.high_above, outcome, model.horizon
+        ),
+    )
+
+
+def _record(model: SavedModel, cohort: Cohort, r_versions: dict[str, str]) -> dict[str, Any]:
+    """The run's record, which says which model was validated."""
+    options = {"model": model.name, "horizon": model.horizon}
+    training = msgspec.to_builtins(model.training)
+    identity = {"name": model.name, "sha256": model.checksum, "training": training}
+    return run_record(Validation.analysis, cohort, options, r_versions) | {"model": identity}
+
+
+def _matching_outcome(model: SavedModel, outcome: Outcome) -> Outcome:
+    # A cohort in which nobody happens to have the competing event can test a Fine-Gray model.
+    if (model.outcome, outcome.kind) == ("competing risks", "time to event"):
+        outcome = replace(outcome, kind=model.outcome)
+    if outcome.kind != model.outcome:
+        cut_offs = ", with --poor-before and --good-after" * (model.outcome == "two classes")
+        raise InputError(
+            f"The model is for {model.outcome}, but this cohort's outcome is {outcome.kind}. "
+            f"State the outcome as it was stated in training{cut_offs}."
+        )
+    if outcome.time is not None:
+        check_horizon(outcome.time, outcome.status, model.horizon)
+        if (
+            not model.models[BASELINE]
+            .predict(Patients.of(np.empty((1, 0)), None), model.horizon)
+            .risk
+        ):
+            raise InputError("The model saw no event by that horizon. Give a later one.")
+    return outcome
+
+
+def _measure_table(name: str, poor: Bools, prediction: Prediction) -> pd.DataFrame:
+    sensitivity = measures.sensitivity(poor, prediction.poor)
+    specificity = measures.specificity(poor, prediction.poor)
+    estimates = {
+        "balanced_error": _balanced_error(sensitivity, specificity),
+        "error": measures.error_rate(poor, prediction.poor),
+        "sensitivity": sensitivity,
+        "specificity": specificity,
+        "auc": measures.auc(poor, prediction.risk),
+    }
+    return pd.DataFrame(
+        [(key, name, math.nan, it.value, it.lower, it.upper) for key, it in estimates.items()],
+        columns=["measure", "model", "apparent", "validated", "lower", "upper"],
+    )
+
+
+def _balanced_error(*classes: Estimate) -> Estimate:
+    """Newcombe's square-and-add of the two classes' Wilson intervals."""
+    error = 1 - sum(accuracy.value for accuracy in classes) / 2
+    below = math.hypot(*(accuracy.upper - accuracy.value for accuracy in classes)) / 2
+    above = math.hypot(*(accuracy.value - accuracy.lower for accuracy in classes)) / 2
+    return Estimate(error, error - below, error + above)
+
+
+def _with_defaults(model: SavedModel, options: dict[str, Any]) -> CohortOptions:
+    given, trained = CohortOptions.of(**options).given(), model.training.cohort_options.given()
+    if fixed := given.keys() & {"variables", "factors", "marker"}:
+        raise InputError(f"The model fixes its {min(fixed)}. Leave that option out.")
+    # Codes belong to their column, and the two ways to state an outcome do not mix.
+    void: list[str] = []
+    if "outcome" in given:
+        void += TIME_OPTIONS
+    if "time" in given or given.get("outcome", trained.get("outcome")) != trained.get("outcome"):
+        void += CLASS_OPTIONS
+    if given.get("time", trained.get("time")) != trained.get("time"):
+        void += TIME_COLUMNS
+    if given.get("event", trained.get("event")) != trained.get("event"):
+        void += EVENT_OPTIONS
+    variables = [model.variables[j] for j in saved.identifying(model)]
+    return CohortOptions.of(
+        **({name: value for name, value in trained.items() if name not in void} | given),
+        variables=[variable.name for variable in variables if variable.name != model.marker],
+        factors=[variable.name for variable in variables if variable.levels is not None],
+    )
+
+
+def _new_cohort(
+    model: SavedModel, clinical: Data, expression: Data | None, options: CohortOptions
+) -> tuple[Cohort, Patients]:
+    """The cohort's complete cases, and the same patients as the model takes them."""
+    inputs = read_inputs(expression, clinical, options)
+    table, assays = join(inputs.clinical, inputs.expression, options)
+    _check_time_unit(model, table, options)
+    cohort = Cohort.of_complete_cases(table, options)
+    codes = _codes(model, table, cohort)
+    # Hard patients need no assay. But if some easy ones lack theirs, keeping every hard patient
+    # would skew the cohort, so then only assayed patients count, as in training.
+    assayed = assays.positions if assays else {}
+    if not set(np.array(cohort.samples)[saved.needing_genes(model, codes)]) <= assayed.keys():
+        if assays is None:
+            raise InputError("The model reads some of these patients' genes. Give --expression.")
+        cohort = Cohort.of_complete_cases(table, options, assayed)
+        codes = _codes(model, table, cohort)
+    cohort.checksums = inputs.checksums()
+    outside = saved.outside_training(model, codes, table.source).sum()
+    cohort.notes += tuple(
+        f"The model is extrapolated for {counted(count, 'patient')} with {name!r} beyond its range "
+        "in training."
+        for name, count in outside[outside > 0].items()
+    )
+    values = _attach_expression(model, assays, cohort)
+    deviations = {}
+    if model.panel is not None:
+        rows = zip(cohort.samples, values - model.panel.medians, strict=True)
+        deviations = {sample: row for sample, row in rows if sample in assayed}
+    patients = Identities.of(cohort, codes[:, saved.identifying(model)], deviations)
+    cohort.notes += tuple(model.fingerprints.refuse_overlap(patients))
+    hazard = getattr(model.models.get(BASELINE), "hazard", None)
+    if hazard is not None and not model.fingerprints.tables:
+        refuse_same_event_times(hazard.times, patients)
+    return cohort, Patients.of(codes, values)
+
+
+def _check_time_unit(model: SavedModel, table: Table, options: CohortOptions) -> None:
+    options.check_outcome()
+    trained, new = model.training.time_scale, time_scale(table, options)
+    if trained is None or new is None or trained.agrees_with(new):
+        return
+    # Two classes may be defined in any unit, if the cut-offs are restated in it.
+    before, now = model.training.cohort_options.good_after, options.good_after
+    if not (before and now and trained.agrees_with(new, now / before)):
+        raise trained.error(new, str(options.time), table.source)
+
+
+def _codes(model: SavedModel, table: Table, cohort: Cohort) -> Floats:
+    rows = table.take(table.frame.index.isin(cohort.samples))
+    return saved.encode(model, rows, [model.variables[j] for j in saved.identifying(model)])
+
+
+def _attach_expression(model: SavedModel, assays: Assays | None, cohort: Cohort) -> Floats:
+    """Give the cohort the model's genes, prepared as for a prediction and not from each other."""
+    samples = pd.Index(cohort.samples)
+    assayed = samples.isin(list(assays.positions if assays else ()))
+    values, notes = saved.lined_up(model, assays, samples, assayed, cohort.options)
+    if assays is not None and model.panel is not None:
+        values[~assayed] = model.panel.medians  # Hard patients, whose genes are never read.
+        cohort.genes, cohort.expression = model.genes, values
+        cohort.notes += (*assays.table.notes, *notes)
+    return values

@@ -1,0 +1,1 @@
+"""The models, each a learner that is fitted to a training set."""

@@ -1,0 +1,80 @@
+"""The learners that users can name, and making them from names and options."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from pyclassifiability.cohort.outcomes import OutcomeKind
+from pyclassifiability.errors import InputError
+from pyclassifiability.learners.averaged import Averaged
+from pyclassifiability.learners.clinical import Clinical, Prevalidation
+from pyclassifiability.learners.expression import Expression, usual_gene_count
+from pyclassifiability.learners.forest import Forest
+from pyclassifiability.learners.routing import MultiStep
+from pyclassifiability.learners.training import Learner, Study
+from pyclassifiability.options import Option, checked, declared, flag, refuse_unknown
+
+# In the order of results. A new learner is one more line here.
+LEARNERS: list[type[Learner]] = [
+    Expression,
+    Clinical,
+    Prevalidation,
+    Forest,
+    MultiStep,
+    Averaged,
+]
+PAPER_MODELS = ("expression", "clinical", "prevalidation", "forest", "multistep")
+
+
+def learner_options() -> dict[str, Option]:
+    """Return the options of all learners, by name."""
+    return {name: option for kind in LEARNERS for name, option in declared(kind).items()}
+
+
+def switch_values(given: Mapping[str, Any], study: Study) -> dict[str, Any]:
+    """Return every learner's options for a run's record, with the defaults filled in."""
+    defaults = {name: option.default for name, option in learner_options().items()}
+    stated = {name: value for name, value in given.items() if value is not None}
+    return defaults | {"n_genes": usual_gene_count(study)} | stated
+
+
+def learner_named(model: str) -> type[Learner]:
+    """Return the learner of a model such as ``"forest"`` or ``"forest:n-genes=50"``."""
+    known = {kind.name: kind for kind in LEARNERS}
+    if (name := model.partition(":")[0].strip()) not in known:
+        raise InputError(f"A model must be one of {', '.join(known)}; not {name!r}.")
+    return known[name]
+
+
+def default_models(outcome: OutcomeKind) -> list[str]:
+    return [kind.name for kind in LEARNERS if kind.by_default and outcome in kind.outcomes]
+
+
+def make_learners(models: Iterable[str], options: Mapping[str, Any]) -> dict[str, Learner]:
+    """Return each model's learner, in the catalogue's order.
+
+    Each takes those of the ``options`` that it has, and then any settings in its own name, as in
+    ``"forest:n-genes=50:vector=score"``. So one run can hold two settings of one learner.
+    """
+    refuse_unknown(options, learner_options())
+    learners = {}
+    for model in sorted(models, key=lambda model: LEARNERS.index(learner_named(model))):
+        own = declared(kind := learner_named(model))
+        settings = [setting.partition("=") for setting in model.split(":")[1:]]
+        texts = {name.strip().replace("-", "_"): text.strip() for name, _, text in settings}
+        refuse_unknown(texts, own)
+        shared = {name: value for name, value in options.items() if name in own}
+        learners[model] = checked(kind, shared | {n: own[n].parsed(x) for n, x in texts.items()})
+    return learners
+
+
+def refuse_idle(options: Mapping[str, Any], learners: Mapping[str, Learner]) -> None:
+    """Refuse an option that was given, but that none of these learners has."""
+    used = {name for learner in learners.values() for name in declared(type(learner))}
+    # DLDA has equal priors, which is fair to the models under either cut.
+    for name in options.keys() - used - {"cut"}:
+        if options[name] is not None:
+            takers = ", ".join(kind.name for kind in LEARNERS if name in declared(kind))
+            raise InputError(
+                f"{flag(name)} belongs to {takers}, and has no effect on {', '.join(learners)}. "
+                "Leave it out."
+            )

@@ -1,0 +1,266 @@
+"""What models read from patients, and the design matrix that it makes."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol, Self
+
+import msgspec
+import numpy as np
+
+from pyclassifiability.arrays import Bools, Floats, Ints
+from pyclassifiability.cohort.variables import Variable
+from pyclassifiability.errors import InputError
+
+Form = Literal["factor", "linear", "log", "log1p", "spline", "class"]
+# What a variable must exceed for its logarithm to exist.
+FLOORS: dict[Form, float] = {"log": 0, "log1p": -1}
+# A gene score this close to 0 is a tie, which goes to the good class.
+_TIE = 1e-10
+_TERTILES = (1 / 3, 2 / 3)
+
+
+@dataclass(frozen=True, eq=False)
+class Patients:
+    """Some rows of a cohort's arrays. Choosing patients copies none of their expression.
+
+    Attributes
+    ----------
+    clinical
+        These patients x variables: numbers as they are, and factors as codes from 0.
+    expression
+        The whole cohort x genes, on a log scale.
+    rows
+        These patients' rows of ``expression``.
+    """
+
+    clinical: Floats
+    expression: Floats
+    rows: Ints
+
+    @classmethod
+    def of(cls, clinical: Floats, expression: Floats | None) -> Self:
+        """Return everyone in these arrays."""
+        values = np.empty((len(clinical), 0)) if expression is None else expression
+        return cls(clinical, values, np.arange(len(clinical)))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, chosen: Ints | Bools) -> Self:
+        """Return some of these patients, chosen by position or by mask."""
+        return type(self)(self.clinical[chosen], self.expression, self.rows[chosen])
+
+    def genes(self, genes: Ints) -> Floats:
+        """Return a copy of some genes' values, as patients x genes."""
+        values = np.empty((len(self), len(genes)))
+        # Three times as fast as indexing by both at once, with no larger matrix on the way.
+        for row, destination in zip(self.rows.tolist(), values, strict=True):
+            self.expression[row].take(genes, out=destination, mode="clip")
+        return values
+
+
+class GeneScore(Protocol):
+    """One number for each patient, made from the genes at these positions. Higher is riskier."""
+
+    @property
+    def genes(self) -> Ints: ...
+
+    def of(self, patients: Patients) -> Floats: ...
+
+
+class WeightedGenes(msgspec.Struct, frozen=True):
+    """The gene score that is a weighted sum of genes, each measured from its own centre."""
+
+    genes: Ints
+    weights: Floats
+    centres: Floats
+
+    def of(self, patients: Patients) -> Floats:
+        values = patients.genes(self.genes)
+        values -= self.centres
+        # Unlike a matrix product, this gives a patient the same digits alone as in a batch.
+        values *= self.weights
+        return settle_ties(values.sum(axis=1))
+
+
+def settle_ties(scores: Floats) -> Floats:
+    """Make scores exactly 0 where they are so but for rounding error."""
+    return np.where(np.abs(scores) < _TIE, 0.0, scores)
+
+
+class Term(msgspec.Struct, frozen=True):
+    """A variable or a gene score, and how it enters a model.
+
+    Attributes
+    ----------
+    source
+        The variable's position among the cohort's, or the gene score.
+    form
+        ``"class"`` is 1 where a gene score is above 0, and ``"spline"`` is R's ``ns``.
+    levels, commonest
+        A factor's codes that training saw, and the position among them of the level that stands
+        in for any other.
+    knots
+        A spline's knots, the outer two included.
+    limits, whole
+        The range of the training values, and whether they were all whole numbers.
+    """
+
+    source: int | GeneScore
+    form: Form = "linear"
+    levels: tuple[int, ...] = ()
+    commonest: int = 0
+    knots: tuple[float, ...] = ()
+    limits: tuple[float, float] = (0.0, 1.0)
+    whole: bool = False
+
+    @classmethod
+    def learn(cls, source: int | GeneScore, form: Form, values: Floats) -> Self | None:
+        """Return the term for these training values, or None if they would not vary."""
+        low, high = float(values.min()), float(values.max())
+        if low == high or (form == "class" and not low <= 0 < high):
+            return None
+        if form == "factor":
+            counts = np.bincount(values.astype(np.int64))
+            seen = np.flatnonzero(counts)
+            return cls(source, form, tuple(seen.tolist()), int(counts[seen].argmax()))
+        knots = _spline_knots(values) if form == "spline" else ()
+        return cls(source, form, knots=knots, limits=(low, high), whole=not np.any(values % 1))
+
+    @property
+    def width(self) -> int:
+        """The number of its columns in the design matrix."""
+        return len(self.levels or self.knots or self.limits) - 1
+
+    def name(self, variables: Sequence[Variable]) -> str:
+        return variables[self.source].name if isinstance(self.source, int) else "gene score"
+
+    def level_names(self, variables: Sequence[Variable]) -> list[str]:
+        names = variables[self.source].levels if isinstance(self.source, int) else None
+        return [names[code] for code in self.levels] if names else []
+
+    def labels(self, variables: Sequence[Variable]) -> list[str]:
+        """Return the name of each of its columns."""
+        name, levels = self.name(variables), self.level_names(variables)
+        if levels:
+            return [f"{name}: {level} against {levels[0]}" for level in levels[1:]]
+        if self.form == "spline":
+            return [f"{name}: spline {k + 1}" for k in range(self.width)]
+        return [name if self.form == "linear" else f"{self.form}({name})"]
+
+    def read(self, patients: Patients) -> Floats:
+        """Return each patient's value of the variable or the gene score."""
+        source = self.source
+        return patients.clinical[:, source] if isinstance(source, int) else source.of(patients)
+
+    def codes(self, values: Floats) -> Floats:
+        """Return a factor as positions among its levels, a class as 0 or 1, and others as is."""
+        if self.form == "class":
+            return (values > 0).astype(np.float64)
+        if not self.levels:
+            return values
+        matches = values[:, None] == self.levels
+        return np.where(matches.any(axis=1), matches.argmax(axis=1), float(self.commonest))
+
+    def basis(self, codes: Floats) -> Floats:
+        """Return its columns, as patients x ``width``. A factor has treatment contrasts."""
+        match self.form:
+            case "factor":
+                return np.asarray(codes[:, None] == np.arange(1, len(self.levels)), np.float64)
+            case "log":
+                return np.log(codes)[:, None]
+            case "log1p":
+                return np.log1p(codes)[:, None]
+            case "spline":
+                return _natural_spline(codes, np.array(self.knots))
+        return codes[:, None]
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Some terms, with each one's values for some patients.
+
+    In training, a gene score's values are the pre-validated ones, and not what the score gives.
+    """
+
+    patients: int
+    terms: tuple[Term, ...] = ()
+    values: tuple[Floats, ...] = ()
+
+    @classmethod
+    def read(cls, terms: Sequence[Term], patients: Patients) -> Self:
+        """Return a fitted model's terms for new patients."""
+        return cls(len(patients), tuple(terms), tuple(term.read(patients) for term in terms))
+
+    def plus(self, source: int | GeneScore, form: Form, values: Floats) -> Self:
+        """Add a term that is learnt from these values, unless they are constant."""
+        if (term := Term.learn(source, form, values)) is None:
+            return self
+        return type(self)(self.patients, (*self.terms, term), (*self.values, values))
+
+    def keep(self, positions: Sequence[int]) -> Self:
+        """Return the terms at these positions."""
+        terms = tuple(self.terms[j] for j in positions)
+        return type(self)(self.patients, terms, tuple(self.values[j] for j in positions))
+
+    @property
+    def level_counts(self) -> list[int]:
+        """The number of each term's levels, which is 0 for a number."""
+        return [len(term.levels) for term in self.terms]
+
+    def codes(self) -> Floats:
+        """Return patients x terms, from which R makes a data frame."""
+        return self._side_by_side(map(Term.codes, self.terms, self.values))
+
+    def matrix(self) -> Floats:
+        """Return the design matrix, without an intercept."""
+        codes = map(Term.codes, self.terms, self.values)
+        return self._side_by_side(map(Term.basis, self.terms, codes))
+
+    def has_unseen_level(self) -> bool:
+        """Tell whether some patient has a factor level that training did not see."""
+        pairs = zip(self.terms, self.values, strict=True)
+        return any(t.levels and not set(x.tolist()) <= set(t.levels) for t, x in pairs)
+
+    def _side_by_side(self, blocks: Iterable[Floats]) -> Floats:
+        return np.ascontiguousarray(np.column_stack([np.empty((self.patients, 0)), *blocks]))
+
+
+def check_logarithm(name: str, form: Form, values: Floats) -> None:
+    """Refuse a value that has no logarithm, where one is to be taken."""
+    if form in FLOORS and np.any(values <= FLOORS[form]):
+        raise InputError(
+            f"'{name}' enters the model as {form}, but holds the value {np.nanmin(values):g}, and "
+            f"{form} needs values above {FLOORS[form]:g}. Correct the value; or, to fit a "
+            "variable that can be 0, use log1p or a spline."
+        )
+
+
+def _spline_knots(values: Floats) -> tuple[float, ...]:
+    """The limits and, between them, the two knots of ``ns(x, df = 3)`` in R 4.3 or later."""
+    low, high = float(values.min()), float(values.max())
+    between = values[(low < values) & (values < high)]
+    if not between.size:
+        return low, high
+    first, second = np.quantile(values, _TERTILES).tolist()
+    if second == low or first == high:
+        # With both tertiles on one limit, ns has no answer.
+        first, second = np.quantile(between, _TERTILES).tolist()
+    # A knot on a limit moves an eighth of the way to the other knot.
+    if first == low:
+        first += (second - low) / 8
+    if second == high:
+        second -= (high - first) / 8
+    return low, first, second, high
+
+
+def _natural_spline(values: Floats, knots: Floats) -> Floats:
+    """The value itself, then for each inner knot a cubic that is linear beyond the outer ones."""
+    span = knots[-1] - knots[0]
+    cubes = np.maximum(values[:, None] - knots, 0) ** 3
+    divided = (cubes[:, :-1] - cubes[:, -1:]) / (knots[-1] - knots[:-1])
+    curves = divided[:, :-1] - divided[:, -1:]
+    if len(knots) == 4 and knots[1] == knots[2]:
+        # The limit as two knots meet, at which the second derivative may jump.
+        curves[:, 1] = 3 * np.maximum(values - knots[1], 0) ** 2 - divided[:, 1]
+    return np.column_stack([values, curves / span])

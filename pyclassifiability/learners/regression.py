@@ -1,0 +1,115 @@
+"""Logistic, Cox and Fine-Gray models: fitted by R, and applied without it."""
+
+from collections.abc import Sequence
+
+import msgspec
+import numpy as np
+
+from pyclassifiability.arrays import Floats
+from pyclassifiability.cohort.outcomes import Outcome
+from pyclassifiability.learners.design import Design, Patients, Term
+from pyclassifiability.learners.model import Hazard, Prediction, Problem, UnfittableError, expit
+from pyclassifiability.measures.life_table import LifeTable
+from r_bridge import RError, RUnavailableError, fits
+
+# Far beyond any predictor that leaves a risk short of 0 or 1, and far short of overflow.
+_LARGEST_PREDICTOR = 200
+# Keeps the cumulative hazard finite where the last patient at risk has the event.
+_LARGEST_INCIDENCE = 1 - 1e-15
+_DIVERGED = "the fit diverged, from too few events or a predictor that all but equals the outcome"
+
+
+class Regression(msgspec.Struct, frozen=True):
+    """A model with a linear predictor: the log odds or, given a ``hazard``, the log hazard ratio.
+
+    Attributes
+    ----------
+    coefficients
+        One for each column of the terms' design matrix. An aliased one is 0, as in R's ``predict``.
+    hazard
+        The cumulative hazard where the predictor is 0.
+    cut
+        The risk above which a patient is called poor.
+    """
+
+    terms: tuple[Term, ...]
+    coefficients: Floats
+    intercept: float
+    hazard: Hazard | None = None
+    cut: float = 0.5
+    problems: tuple[str, ...] = ()
+
+    def predict(self, patients: Patients, horizon: float | None = None) -> Prediction:
+        design = Design.read(self.terms, patients)
+        score = self.score(self.predictor(design), horizon)
+        risk = expit(score) if self.hazard is None else -np.expm1(-np.exp(score))
+        unseen = design.has_unseen_level()
+        return Prediction(risk, score, risk > self.cut, hazard=self.hazard, unseen_level=unseen)
+
+    def predictor(self, design: Design) -> Floats:
+        # Unlike a matrix product, this gives a patient the same digits alone as in a batch.
+        total = self.intercept + (design.matrix() * self.coefficients).sum(axis=1)
+        return np.asarray(np.clip(total, -_LARGEST_PREDICTOR, _LARGEST_PREDICTOR))
+
+    def score(self, predictor: Floats, horizon: float | None) -> Floats:
+        """Return the logit of the risk or, at a horizon, its complementary log-log."""
+        if self.hazard is None or horizon is None:
+            return predictor
+        with np.errstate(divide="ignore"):  # Before the first event the risk is 0.
+            return predictor + np.log(self.hazard.at(horizon))
+
+
+def regress(design: Design, outcome: Outcome) -> Regression:
+    """Fit the regression that suits the outcome, on all of the design's terms."""
+    if not design.terms:
+        return _without_covariates(outcome)
+    return as_regression(estimate(design.matrix(), outcome), design.terms, outcome)
+
+
+def as_regression(fit: fits.RegressionFit, terms: Sequence[Term], outcome: Outcome) -> Regression:
+    hazard = None
+    if outcome.time is not None:
+        hazard = Hazard(np.unique(outcome.time[outcome.poor]), fit.hazard)
+    arose = {Problem.INFINITE: fit.infinite, Problem.ALIASED: np.isnan(fit.coefficients).any()}
+    problems = tuple(problem.value for problem in arose if arose[problem])
+    coefficients = np.nan_to_num(fit.coefficients)
+    return Regression(tuple(terms), coefficients, fit.intercept, hazard, problems=problems)
+
+
+def estimate(x: Floats, outcome: Outcome, *, standard_errors: bool = False) -> fits.RegressionFit:
+    """Return R's fit to a design matrix. Fine-Gray's standard errors cost more than the fit."""
+    try:
+        if outcome.time is None:
+            return fits.logistic(x, outcome.status)
+        if outcome.kind == "time to event":
+            fit = fits.cox(x, outcome.status, outcome.time)
+        else:
+            fit = fits.fine_gray(x, outcome.status, outcome.time, standard_errors)
+    except RUnavailableError:
+        raise
+    except RError as error:
+        raise UnfittableError(f"{_DIVERGED} ({error})") from error
+    bound = np.exp(_LARGEST_PREDICTOR)
+    if not np.all((fit.hazard > 1 / bound) & (fit.hazard < bound)):
+        raise UnfittableError(_DIVERGED)
+    return fit
+
+
+def from_selection(fit: fits.SelectedFit, design: Design) -> Regression:
+    """Return the logistic model of the terms that R chose from this design."""
+    # glm.fit's own warnings are about separation, mostly in models that stepAIC passed over.
+    problems = [warning for warning in fit.warnings if not warning.startswith("glm.fit")]
+    problems += [Problem.SEPARATION.value] * fit.separated
+    intercept, terms = float(fit.coefficients[0]), design.keep(fit.columns).terms
+    return Regression(terms, fit.coefficients[1:], intercept, problems=tuple(problems))
+
+
+def _without_covariates(outcome: Outcome) -> Regression:
+    """The prevalence, or the Kaplan-Meier or Aalen-Johansen curve."""
+    if outcome.time is None:
+        prevalence = outcome.status.mean()
+        return Regression((), np.empty(0), float(np.log(prevalence / (1 - prevalence))))
+    table = LifeTable(outcome.time, outcome.status)
+    steps = table.events[:, 0] > 0
+    incidence = np.minimum(table.incidence[steps, 0], _LARGEST_INCIDENCE)
+    return Regression((), np.empty(0), 0.0, Hazard(table.times[steps], -np.log1p(-incidence)))

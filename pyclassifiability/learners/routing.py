@@ -1,0 +1,227 @@
+"""The multi-step model of Patrick et al. (2017): the genes for some, clinical data for others."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Literal
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+
+from pyclassifiability.arrays import Bools, Floats, Ints
+from pyclassifiability.cohort.variables import Variable
+from pyclassifiability.errors import InputError
+from pyclassifiability.learners.clinical import Clinical, with_cut
+from pyclassifiability.learners.design import Design, Patients, Term
+from pyclassifiability.learners.expression import Expression, TopGenes
+from pyclassifiability.learners.model import Model, Prediction, Problem, variables_read
+from pyclassifiability.learners.regression import Regression, from_selection
+from pyclassifiability.learners.training import Learner, Study, TrainingSet
+from pyclassifiability.options import SWITCHES, Probability, about
+from pyclassifiability.resampling.splits import deal
+from r_bridge import fits
+from r_bridge.session import runif
+
+# Differences below this, in AIC or in probability, are glm's convergence and not evidence.
+_TOLERANCE = 1e-8
+_FEWEST_EVENTS_IN_GROUP = 3
+
+
+class Router(msgspec.Struct, frozen=True):
+    """A patient is hard where one variable predicts an error above the model's cut.
+
+    With no model of the ``errors``, nobody is hard. ``aic_gain`` is how far that model's AIC lies
+    below that of a model with no variable.
+    """
+
+    errors: Regression | None = None
+    aic_gain: float = 0.0
+
+    @property
+    def terms(self) -> tuple[Term, ...]:
+        return () if self.errors is None else self.errors.terms
+
+    @property
+    def variable(self) -> int | None:
+        """The router's position among the clinical variables."""
+        return next(iter(variables_read(self.terms)), None)
+
+    def hard(self, patients: Patients) -> Bools:
+        if self.errors is None:
+            return np.zeros(len(patients), dtype=bool)
+        return self.errors.predict(patients).poor
+
+    def in_words(self, variables: Sequence[Variable], patients: Patients) -> str:
+        """Return the rule as it applies to these patients, such as "hard when grade > 2.4"."""
+        hard = self.hard(patients)
+        if self.errors is None or self.variable is None or not hard.any():
+            return "no patient is hard"
+        if hard.all():
+            return "every patient is hard"
+        variable, values = variables[self.variable], patients.clinical[:, self.variable]
+        if variable.levels is not None:
+            levels = [variable.levels[int(code)] for code in np.unique(values[hard])]
+            return f"hard when {variable.name} is {' or '.join(levels)}"
+        cut, slope = self.errors.cut, self.errors.coefficients[0]
+        threshold = (math.log(cut / (1 - cut)) - self.errors.intercept) / slope
+        return f"hard when {variable.name} {'>' if slope > 0 else '<'} {_brief(threshold, values)}"
+
+
+def fit_router(clinical: Design, wrong: Bools, hard_above: float | None = None) -> Router:
+    """Choose the one-variable ``glm`` of the errors with the smallest AIC, the first on a tie."""
+    if not (wrong.any() and clinical.terms):
+        return Router()
+    fit, gain = fits.best_single_glm(clinical.codes(), clinical.level_counts, wrong, _TOLERANCE)
+    cut = float(wrong.mean()) if hard_above is None else hard_above
+    return Router(replace(from_selection(fit, clinical), cut=cut + _TOLERANCE), gain)
+
+
+class Routed(msgspec.Struct, frozen=True):
+    """One model for the easy patients and another for the hard ones, whose genes are never read."""
+
+    router: Router
+    easy: Model
+    hard: Model
+    problems: tuple[str, ...] = ()
+
+    @property
+    def terms(self) -> tuple[Term, ...]:
+        return (*self.router.terms, *self.easy.terms, *self.hard.terms)
+
+    def predict(self, patients: Patients, horizon: float | None = None) -> Prediction:
+        hard, (risk, score) = self.router.hard(patients), np.empty((2, len(patients)))
+        poor = np.empty(len(patients), dtype=bool)
+        unseen = Design.read(self.router.terms, patients).has_unseen_level()
+        for model, group in (self.easy, ~hard), (self.hard, hard):
+            if group.any():
+                answer = model.predict(patients.take(group), horizon)
+                risk[group], score[group], poor[group] = answer.risk, answer.score, answer.poor
+                unseen |= answer.unseen_level
+        return Prediction(risk, score, poor, hard, self.router.variable, unseen_level=unseen)
+
+
+class Errors(msgspec.Struct, frozen=True):
+    """The loss that routing learns from: whom the gene classifier gets wrong when held out."""
+
+    genes: TopGenes = TopGenes()
+    errors_from: Annotated[
+        Literal["leave-one-out", "k-fold", "repeated-k-fold", "bootstrap"],
+        about("the resampling that finds the gene classifier's errors", group=SWITCHES),
+    ] = "leave-one-out"
+    error_folds: Annotated[
+        Annotated[int, msgspec.Meta(ge=2, le=1000)],
+        about("folds, when errors come from k-fold", "N", SWITCHES),
+    ] = 10
+    error_repeats: Annotated[
+        Annotated[int, msgspec.Meta(ge=1, le=1000)],
+        about("repeats of k-fold, or bootstrap samples, to find errors", "N", SWITCHES),
+    ] = 20
+
+    def __post_init__(self) -> None:
+        if self.error_folds != 10 and not self.errors_from.endswith("k-fold"):
+            raise InputError(f"--errors-from {self.errors_from} has no --error-folds.")
+        if self.error_repeats != 20 and self.errors_from in ("leave-one-out", "k-fold"):
+            raise InputError(f"--errors-from {self.errors_from} has no --error-repeats.")
+
+    def fit(self, training: TrainingSet) -> Bools:
+        """Return who is wrong in over half of the fits that hold them out."""
+        poor = training.outcome.poor
+        if self.errors_from == "leave-one-out":
+            return np.asarray((training.prevalidated(self.genes).values > 0) != poor)
+        lead = np.zeros(len(training))
+        for inner in self._resamples(poor, training.seed):
+            held_out = np.setdiff1d(np.arange(len(training)), inner)
+            if len(held_out):
+                classifier = self.genes.classifier(training, inner)
+                scores = classifier.of(training.patients.take(held_out))
+                lead[held_out] += np.where((scores > 0) != poor[held_out], 1, -1)
+        return lead > 0
+
+    def in_words(self) -> str:
+        folds = f"{self.error_folds}-fold cross-validation"
+        return {
+            "leave-one-out": "leave-one-out cross-validation",
+            "k-fold": folds,
+            "repeated-k-fold": f"{self.error_repeats} repeats of {folds}",
+            "bootstrap": f"{self.error_repeats} bootstrap samples",
+        }[self.errors_from]
+
+    def _resamples(self, poor: Bools, seed: int) -> Iterator[Ints]:
+        """Stratified training sets. R draws them, so that a script can repeat them."""
+        repeats = 1 if self.errors_from == "k-fold" else self.error_repeats
+        classes = np.flatnonzero(~poor), np.flatnonzero(poor)
+        for draws in runif(repeats * len(poor), seed).reshape(repeats, -1):
+            if self.errors_from == "bootstrap":
+                yield np.concatenate(
+                    [each[(draws[each] * len(each)).astype(int)] for each in classes]
+                )
+            else:
+                folds = deal(poor, draws, self.error_folds)
+                yield from (np.flatnonzero(folds != fold) for fold in np.unique(folds))
+
+
+class MultiStep(Learner, frozen=True):
+    """The genes for easy patients and the clinical model for hard ones (Patrick et al. 2017)."""
+
+    name = "multistep"
+    label = "Multi-step"
+    phrase = "the multi-step model"
+    colour = "#d55e00"
+    outcomes = ("two classes",)
+    by_default = True
+
+    easy: Expression = Expression()
+    hard: Clinical = Clinical()
+    errors: Errors = Errors()
+    hard_above: Annotated[
+        Probability | None,
+        about("a fixed probability of error above which a patient is hard", "P", SWITCHES),
+    ] = None
+    clinical_on_all: Annotated[
+        bool, about("fit the hard patients' model to all patients", group=SWITCHES)
+    ] = False
+
+    def fit(self, training: TrainingSet) -> Routed:
+        router = self.router(training)
+        hard, problems = router.hard(training.patients), list[str]()
+
+        def group_or_all(members: Bools, problem: Problem) -> TrainingSet:
+            if training.outcome.take(members).events >= _FEWEST_EVENTS_IN_GROUP:
+                return training.subset(members)
+            problems.append(problem.value)
+            return training
+
+        for_easy = group_or_all(~hard, Problem.SMALL_EASY_GROUP).fitted(self.easy)
+        group = training if self.clinical_on_all else group_or_all(hard, Problem.SMALL_HARD_GROUP)
+        for_hard = with_cut(group.fitted(self.hard), training, self.hard.cut)
+        return Routed(router, for_easy, for_hard, (*problems, *for_hard.problems))
+
+    def router(self, training: TrainingSet) -> Router:
+        return fit_router(training.clinical, self.losses(training), self.hard_above)
+
+    def losses(self, training: TrainingSet) -> Bools:
+        """Return what the router is to predict, for each training patient."""
+        return training.fitted(self.errors)
+
+    def methods(self, study: Study) -> list[str]:
+        group = "all" if self.clinical_on_all else "hard"
+        return [
+            *self.easy.methods(study),
+            *self.hard.methods(study),
+            "The multi-step model (Patrick et al. 2017) found the gene classifier's errors by "
+            f"{self.errors.in_words()} and took as its router the variable whose logistic "
+            "regression predicted them with the lowest AIC. Patients whose probability of an error "
+            f"exceeded {self.hard_above or 'the training error rate'} were hard, and were "
+            f"classified by the clinical model fitted to {group} "
+            "patients; the others were classified by the gene classifier fitted to easy patients.",
+        ]
+
+
+def _brief(threshold: float, values: Floats) -> str:
+    """The threshold with as few digits as leave every one of these values on its own side."""
+    sides = np.sign(values - threshold)
+    for digits in range(len(f"{abs(threshold):.0f}") + 1, 17):
+        text = f"{threshold:.{digits}g}"
+        if np.array_equal(np.sign(values - float(text)), sides):
+            return text
+    return repr(threshold)

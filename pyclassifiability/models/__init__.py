@@ -1,1 +1,0 @@
-"""Gene ranking, DLDA, logistic models, the forest, routing and risk models."""

@@ -1,1 +1,0 @@
-"""Models of absolute risk: logistic, Cox and Fine-Gray."""

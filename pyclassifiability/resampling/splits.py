@@ -1,0 +1,153 @@
+"""Who trains and who is held out, in each fit of a validation."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from pyclassifiability.arrays import Bools, Floats, Ints
+
+# Row numbers as big-endian bytes sort as the numbers do, in a tenth of a tuple's memory.
+_SORTS_AS_BYTES = ">i4"
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """One fit: the rows that train it, which may repeat, and the rows that test it.
+
+    ``repeat`` is a position, from 0, and ``fold`` a number, from 1. Without a ``seed``, whatever
+    is random in the fit depends on the ids of its training patients.
+    """
+
+    repeat: int
+    fold: int
+    train: Ints
+    test: Ints
+    seed: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Splits:
+    """All the splits of a validation.
+
+    Attributes
+    ----------
+    folds
+        Repeats x patients: the fold that holds each patient out, from 1, or 0 if none does.
+    repeat_numbers
+        What each repeat is called in tables.
+    scheme
+        How they were made, in words.
+    copies
+        For the bootstrap, repeats x patients: how often each patient is in the training set.
+        Otherwise a fold's training set is all those of ``among`` whom it does not hold out.
+    seeds
+        Repeats x folds, if each fit has a seed of its own.
+    """
+
+    folds: Ints
+    repeat_numbers: Sequence[int]
+    scheme: str
+    copies: Ints | None = None
+    among: Bools | None = None
+    seeds: Ints | None = None
+
+    def __iter__(self) -> Iterator[Split]:
+        return (self.split(repeat, fold) for repeat, fold in self.keys())
+
+    def keys(self) -> list[tuple[int, int]]:
+        """Return each split's repeat and fold."""
+        numbers = (np.unique(folds[folds > 0]).tolist() for folds in self.folds)
+        return [(repeat, fold) for repeat, folds in enumerate(numbers) for fold in folds]
+
+    def split(self, repeat: int, fold: int) -> Split:
+        held_out, everyone = self.folds[repeat] == fold, np.arange(self.folds.shape[1])
+        if self.copies is not None:
+            train = np.repeat(everyone, self.copies[repeat])
+        else:
+            train = everyone[~held_out if self.among is None else self.among & ~held_out]
+        seed = None if self.seeds is None else int(self.seeds[repeat, fold - 1])
+        return Split(repeat, fold, train, everyone[held_out], seed)
+
+    @cached_property
+    def distinct(self) -> list[list[tuple[int, int]]]:
+        """The repeats and folds, gathered where they are the same split and need one fit."""
+        if self.copies is not None or self.seeds is not None:
+            return [[key] for key in self.keys()]
+        same: dict[bytes, list[tuple[int, int]]] = {}
+        for repeat, fold in self.keys():
+            rows = np.flatnonzero(self.folds[repeat] == fold).astype(_SORTS_AS_BYTES)
+            same.setdefault(rows.tobytes(), []).append((repeat, fold))
+        return [same[rows] for rows in sorted(same)]
+
+    def first(self, repeats: int) -> Self:
+        return replace(
+            self, folds=self.folds[:repeats], repeat_numbers=self.repeat_numbers[:repeats]
+        )
+
+    def only(self, keys: Iterable[tuple[int, int]]) -> Self:
+        """Return the splits of these repeats and folds."""
+        folds = np.zeros_like(self.folds)
+        for repeat, fold in keys:
+            folds[repeat, self.folds[repeat] == fold] = fold
+        return replace(self, folds=folds)
+
+    def fewest_in_training(self, members: Bools) -> int:
+        """Return the fewest of these patients that cross-validation leaves in a training set."""
+        held = (folds[folds > 0] for folds in self.folds[:, members])
+        most = max(np.unique(folds, return_counts=True)[1].max(initial=0) for folds in held)
+        return int(members.sum() - most)
+
+
+def deal(strata: Bools | Ints, draws: Floats, folds: int) -> Ints:
+    """Return each patient's fold, from 0: sorted by stratum and draw, they are dealt like cards."""
+    dealt = np.empty(len(strata), dtype=np.int64)
+    dealt[np.lexsort((draws, strata))] = np.arange(len(strata)) % folds
+    return dealt
+
+
+def generators(seed: int, repeats: int, *, one_stream: bool) -> list[np.random.Generator]:
+    """Return each repeat's generator: all the same one, or one seeded by the repeat's number."""
+    if one_stream:
+        return [np.random.default_rng(seed)] * repeats
+    return [np.random.default_rng([seed, repeat]) for repeat in range(1, repeats + 1)]
+
+
+Generators = Sequence[np.random.Generator]
+
+
+def leave_one_out(patients: int) -> Splits:
+    return _numbered([np.arange(1, patients + 1)], "leave-one-out")
+
+
+def leave_two_out(patients: int, repeats: Generators) -> Splits:
+    """Hold out random pairs, with one triple if the number of patients is odd."""
+    pairs = k_fold(np.zeros(patients, dtype=bool), patients // 2, repeats)
+    return replace(pairs, scheme="leave-two-out")
+
+
+def k_fold(strata: Bools | Ints, k: int, repeats: Generators) -> Splits:
+    """Hold out folds of near-equal size that share each stratum near-equally."""
+    folds = [deal(strata, generator.random(len(strata)), k) + 1 for generator in repeats]
+    return _numbered(folds, f"stratified {k}-fold")
+
+
+def split_sample(strata: Ints, test_share: float, generator: np.random.Generator) -> Splits:
+    """Hold out this share of each stratum, once."""
+    place = deal(strata, generator.random(len(strata)), len(strata))
+    held_out = np.floor((place + 1) * test_share) > np.floor(place * test_share)
+    return _numbered([held_out.astype(np.int64)], "split sample")
+
+
+def bootstrap(patients: int, repeats: Generators, *, out_of_bag: bool) -> Splits:
+    """Train on bootstrap samples, and test on those left out or else on everyone."""
+    drawn = (generator.choice(patients, patients) for generator in repeats)
+    copies = np.array([np.bincount(rows, minlength=patients) for rows in drawn])
+    tested = copies == 0 if out_of_bag else np.ones_like(copies)
+    return replace(_numbered(list(tested.astype(np.int64)), "bootstrap"), copies=copies)
+
+
+def _numbered(folds: list[Ints], scheme: str) -> Splits:
+    return Splits(np.array(folds), range(1, len(folds) + 1), scheme)

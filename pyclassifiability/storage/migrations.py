@@ -1,0 +1,111 @@
+"""Earlier formats, rewritten as the next one. Each works on plain JSON, and never changes."""
+
+from statistics import median
+from typing import Any
+
+Json = dict[str, Any]
+
+
+def comparison_options_from_1(options: Json) -> Json:
+    """Format 1 cut at one half, and recorded options of resampling that had no effect."""
+    switches = {"cut": "half", **options["switches"]}
+    if not switches["errors_from"].endswith("k-fold"):
+        del switches["error_folds"]
+    if switches["errors_from"] in ("leave-one-out", "k-fold"):
+        del switches["error_repeats"]
+    return {**options, "switches": switches}
+
+
+def model_file_from_1(document: Json) -> Json:
+    """Format 1 had a shape of its own for each model, and no account of the data's units."""
+    old, variables = document["model"], document["variables"]
+    parts, training = _Parts(len(variables)), {**document["training"], "methods": []}
+    new = {key: document[key] for key in ("name", "variables", "panel", "fingerprints")}
+    if old["type"] != "risk":
+        models = {"by_name": {new["name"]: parts.model(old)}, "gene_scores": parts.scores}
+        return new | {"outcome": "two classes", "models": models, "training": training}
+
+    by_name = {
+        name: parts.risk(each, old["gene_score"]) for name, each in old["regressions"].items()
+    }
+    training["ranges"] = {
+        variables[term["variable"]]["name"]: {
+            "low": term["limits"][0],
+            "high": term["limits"][1],
+            "whole": term["whole"],
+        }
+        for term in by_name["combined"]["terms"]
+        if "variable" in term and term["form"] != "factor"
+    }
+    if old["follow_up"]:
+        times, hazard = (by_name["baseline"][key] for key in ("times", "hazard"))
+        middle = median(times) or old["follow_up"]
+        reached = max(value for time, value in zip(times, hazard, strict=True) if time <= middle)
+        training["time_scale"] = {"longest": old["follow_up"], "per_event": middle / reached}
+    settings = {key: old[key] for key in ("high_above", "cutoff", "categories")}
+    return new | {
+        **{key: old[key] for key in ("outcome", "horizon", "follow_up")},
+        "marker_settings": {"column": old["marker"], **settings},
+        "models": {"by_name": by_name, "gene_scores": parts.scores},
+        "training": training,
+    }
+
+
+class _Parts:
+    """Rewrites format 1's models, and gathers their gene scores."""
+
+    def __init__(self, variables: int) -> None:
+        self._variables, self.scores = variables, list[Json]()
+
+    def model(self, old: Json) -> Json:
+        match old["type"]:
+            case "expression":
+                return _regression([self._score(old["scorer"])], [0, old["slope"]])
+            case "logistic":
+                return self._logistic(old)
+            case "prevalidated":
+                form = "class" if old["vector"] == "class" else "linear"
+                vector = self._score(old["expression"]["scorer"]) | {"form": form}
+                return self._logistic(old["model"], vector)
+            case "multistep":
+                errors, cut = old["router"]["errors"], old["router"]["cut"]
+                return {
+                    "type": "routed",
+                    "router": errors and self._logistic(errors) | {"cut": cut + 1e-8},
+                    "easy": self.model(old["expression"]),
+                    "hard": self.model(old["clinical"]),
+                    "problems": old["problems"],
+                }
+        terms = [*map(self._term, old["coding"]["columns"]), *map(self._score, old["scorers"])]
+        same = {key: old[key] for key in ("centre", "scale", "group", "coefficients", "weights")}
+        splits = [(split["position"], split["cut"]) for split in old["splits"]]
+        return {"type": "mixture", "terms": terms, "splits": splits, **same}
+
+    def risk(self, old: Json, score: Json | None) -> Json:
+        last = score and self._score(score)
+        terms = [self._term(term.pop("column"), last) | term for term in old["terms"]]
+        return {"type": "regression", **old, "terms": terms}
+
+    def _logistic(self, old: Json, vector: Json | None = None) -> Json:
+        terms = [self._term(column, vector) for column in old["coding"]["columns"]]
+        rest = {"cut": 0.5 + 1e-9, "problems": old["problems"]}
+        return _regression(terms, old["coefficients"]) | rest
+
+    def _term(self, column: Json, beyond: Json | None = None) -> Json:
+        """The column after the variables was the gene score."""
+        if (index := column["index"]) == self._variables and beyond:
+            return beyond
+        factor: Json = {key: column[key] for key in ("levels", "commonest") if key in column}
+        return {"variable": index, "form": "factor" if factor else "linear", **factor}
+
+    def _score(self, old: Json) -> Json:
+        centres = old["midpoints" if old["type"] == "dlda" else "means"]
+        score = {"genes": old["genes"], "weights": old["weights"], "centres": centres}
+        if score not in self.scores:
+            self.scores.append(score)
+        return {"gene_score": self.scores.index(score)}
+
+
+def _regression(terms: list[Json], coefficients: list[float]) -> Json:
+    intercept, *slopes = coefficients
+    return {"type": "regression", "terms": terms, "coefficients": slopes, "intercept": intercept}

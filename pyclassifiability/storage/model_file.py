@@ -1,0 +1,162 @@
+"""The model file: JSON with a format number and a checksum. Reading it runs nothing."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+import numpy as np
+
+from pyclassifiability.cohort.options import CohortOptions
+from pyclassifiability.cohort.outcomes import OutcomeKind
+from pyclassifiability.cohort.variables import Variable
+from pyclassifiability.errors import InputError
+from pyclassifiability.storage.files import check_replaceable, write_atomically
+from pyclassifiability.storage.fingerprints import Fingerprints
+from pyclassifiability.storage.migrations import model_file_from_1
+from pyclassifiability.storage.panel import Panel
+from pyclassifiability.storage.schema import StoredModels
+from pyclassifiability.storage.units import Range, TimeScale
+
+# Every later release must read this one.
+FORMAT = 2
+MAX_BYTES = 100_000_000
+_KIND = "pyclassifiability model"
+
+
+class MarkerSettings(msgspec.Struct, frozen=True):
+    """How an added-value analysis judged its marker.
+
+    ``column`` is None for a gene score. ``high_above`` splits the marker within risk groups, and
+    the others are the risk that calls a patient positive and the limits of the risk categories.
+    """
+
+    column: str | None
+    high_above: float
+    cutoff: float
+    categories: tuple[float, ...]
+
+
+class Training(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What a model was fitted to, and how.
+
+    Attributes
+    ----------
+    methods, rule
+        The way it was fitted, in sentences; and a multi-step model's routing in words.
+    ranges, time_scale
+        How each numeric variable and the follow-up lay.
+    """
+
+    patients: int
+    outcome: str
+    cohort_options: CohortOptions
+    model_options: dict[str, Any]
+    methods: tuple[str, ...]
+    rule: str | None
+    versions: dict[str, str]
+    ranges: dict[str, Range] = {}
+    time_scale: TimeScale | None = None
+
+
+class ModelFile(msgspec.Struct, frozen=True, kw_only=True, eq=False):
+    """The file's content. ``follow_up`` is the longest in training.
+
+    ``origin`` is the model's first checksum, if its format or its horizon has changed since.
+    """
+
+    name: str
+    outcome: OutcomeKind
+    horizon: float | None = None
+    follow_up: float | None = None
+    marker_settings: MarkerSettings | None = None
+    variables: tuple[Variable, ...]
+    stored: StoredModels = msgspec.field(name="models")
+    panel: Panel | None
+    training: Training
+    fingerprints: Fingerprints
+    origin: str | None = None
+
+    @property
+    def checksum(self) -> str:
+        """The SHA-256 that identifies the model, as its first file has it."""
+        return self.origin or _checksum(_as_plain(self))
+
+
+Content = TypeVar("Content", bound=ModelFile)
+
+
+def check_model_path(path: Path) -> None:
+    """Refuse a path that a model could not be saved to."""
+    check_replaceable(path, _is_model_file, "a model file")
+
+
+def write_model(content: ModelFile, path: Path) -> None:
+    check_model_path(path)
+    plain = _as_plain(content)
+    document = {"kind": _KIND, "format": FORMAT, "sha256": _checksum(plain), **plain}
+    # One line for each part keeps the long lists of numbers from burying the rest.
+    lines = [f" {json.dumps(key)}: {json.dumps(value)}" for key, value in document.items()]
+    text = "{\n" + ",\n".join(lines) + "\n}\n"
+    write_atomically(path, lambda draft: draft.write_text(text, encoding="ascii"))
+
+
+def read_model(path: Path, kind: type[Content]) -> Content:
+    try:
+        return msgspec.convert(_read_content(path), kind, dec_hook=_as_array)
+    except (msgspec.ValidationError, LookupError) as error:
+        raise InputError(
+            f"{path} holds a model that this release cannot read ({error}). "
+            "Upgrade pyclassifiability, or fit the model again."
+        ) from None
+
+
+def _read_content(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        raise InputError(f"There is no model file {path}. Make one with 'fit' or 'added-value'.")
+    try:
+        document = json.loads(path.read_bytes()) if path.stat().st_size <= MAX_BYTES else None
+    except (ValueError, RecursionError):
+        document = None
+    if not isinstance(document, dict) or document.pop("kind", None) != _KIND:
+        raise InputError(
+            f"{path} is not a model file, or is cut short. "
+            "Give the JSON file that 'fit' or 'added-value' wrote."
+        )
+    if (found := document.pop("format", None)) not in (1, FORMAT):
+        raise InputError(
+            f"{path} is in format {found!r}, and this release reads up to {FORMAT}. "
+            "Upgrade pyclassifiability."
+        )
+    if (checksum := document.pop("sha256", None)) != _checksum(document):
+        raise InputError(
+            f"{path} has been edited or damaged: its checksum does not match. "
+            "Use the original file, or fit the model again."
+        )
+    return model_file_from_1(document) | {"origin": checksum} if found == 1 else document
+
+
+def _as_plain(content: ModelFile) -> dict[str, Any]:
+    return dict(json.loads(msgspec.json.encode(content, enc_hook=lambda array: array.tolist())))
+
+
+def _is_model_file(path: Path) -> bool:
+    try:
+        _read_content(path)
+    except (InputError, LookupError):
+        return False
+    return True
+
+
+def _checksum(content: dict[str, Any]) -> str:
+    """Of the values alone, so that another program may lay the JSON out anew."""
+    as_floats = json.loads(json.dumps(content), parse_int=float)
+    return hashlib.sha256(json.dumps(as_floats, sort_keys=True).encode()).hexdigest()
+
+
+def _as_array(kind: Any, values: Any) -> Any:
+    array = np.asarray(values)
+    if array.dtype.kind not in "bif":
+        raise TypeError("Expected an array of numbers")
+    return array

@@ -1,0 +1,280 @@
+"""The genes that a saved model reads, and lining up new patients' expression with them."""
+
+import math
+from collections.abc import Sequence
+from typing import Self
+
+import msgspec
+import numpy as np
+
+from pyclassifiability.arrays import Bools, Floats, Ints
+from pyclassifiability.cohort.assays import Assays
+from pyclassifiability.cohort.expression import log_counts, log_intensities
+from pyclassifiability.cohort.ids import match_ids
+from pyclassifiability.cohort.options import CohortOptions, Scale
+from pyclassifiability.cohort.wording import counted, listed
+from pyclassifiability.errors import InputError
+
+_MOST_MISSING = 0.5
+# Averages over fewer genes or patients than this vary too much to be judged as strictly.
+_MANY_GENES = 20
+_MANY_PATIENTS = 10
+_SPREAD_FACTOR = 2.5  # Logs to base 2 and to base 10 differ by 3.3.
+_MOST_ANCHORS = 500
+# Up to this share of the training samples may have failed.
+_ODD_SHARE = 0.1
+
+
+class Anchors(msgspec.Struct, frozen=True):
+    """Genes by which to tell that all of a table's values have been shifted.
+
+    A patient's *level* is the median of their differences from these genes' training medians.
+    Another mix of patients moves some genes up and others down, and so hardly moves the level.
+
+    Attributes
+    ----------
+    spread
+        The standard deviation of the level in training, by an estimate that ignores odd samples.
+    least_shift
+        A shift too small to matter: a tenth of the variation between patients.
+    """
+
+    genes: tuple[str, ...]
+    medians: Floats
+    spread: float
+    least_shift: float
+
+    @classmethod
+    def learn(cls, genes: Sequence[str], values: Floats) -> Self:
+        medians = np.median(values, axis=0)
+        distances = _distance_and_shift(values - medians)[0]
+        levels = np.median(values - medians, axis=1)
+        spread = np.quantile(np.abs(levels), 0.9, method="lower") / 1.645
+        return cls(tuple(genes), medians, float(spread), float(np.median(distances)) / 10)
+
+    def check(self, differences: Floats, source: str) -> None:
+        """Refuse patients whose common level would be rare even in one training patient.
+
+        ``differences`` is patients by genes, less the training medians, with NaN for gaps.
+        """
+        levels = np.nanmedian(differences[~np.isnan(differences).all(axis=1)], axis=1)
+        level, count = float(np.median(levels)), len(levels)
+        limit = self.spread * (1.5 + 6 / math.sqrt(count))
+        if abs(level) > max(limit, self.least_shift * (1 + 3 / math.sqrt(count))):
+            raise _scale_error(
+                source,
+                f"its values are shifted by {level:+.2g} on the log scale, where nine in ten "
+                f"training samples lay within {1.645 * self.spread:.2g}",
+            )
+
+
+class Panel(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A model's genes, and how their training values lay.
+
+    A patient's *distance* is the root mean square of their differences from the genes' medians,
+    and their *shift* is the median of those differences.
+
+    Attributes
+    ----------
+    distances, largest_shift
+        The smallest, median and largest distance in training, and the largest shift. Odd samples
+        are left out, or one failed array would excuse any scale.
+    scale, genes_measured
+        The training file's scale, and how many genes the cohort had.
+    anchors
+        Genes from all over the training table and, for a table that lacks them, the model's own.
+    numbered
+        Whether the training table had row numbers in place of gene ids.
+    """
+
+    genes: tuple[str, ...]
+    medians: Floats
+    distances: tuple[float, float, float]
+    largest_shift: float
+    scale: Scale
+    genes_measured: int
+    anchors: tuple[Anchors, ...] = ()
+    numbered: bool = False
+
+    @classmethod
+    def learn(
+        cls, genes: Sequence[str], expression: Floats, used: Ints, options: CohortOptions
+    ) -> Self:
+        """Summarise the ``used`` columns of a training matrix of patients by genes."""
+        values, scale = expression[:, used], options.scale or "log"
+        medians = np.median(values, axis=0)
+        distance, shift = _distance_and_shift(values - medians)
+        broad, own = (_anchor_columns(expression, x, scale) for x in (np.arange(len(genes)), used))
+        sound = _sound(values) & _sound(expression[:, broad])
+        low, high = float(distance[sound].min()), float(distance[sound].max())
+        distances = (low, float(np.median(distance)), high)
+        largest_shift = float(shift[sound].max())
+        anchors = tuple(
+            Anchors.learn([genes[j] for j in columns], expression[:, columns])
+            for columns in (broad, own)
+            if len(columns) >= _MANY_GENES
+        )
+        names, numbered = tuple(genes[j] for j in used), _are_row_numbers(genes, options)
+        return cls(names, medians, distances, largest_shift, scale, len(genes), anchors, numbered)
+
+    def line_up(
+        self, assays: Assays, samples: list[str], options: CohortOptions
+    ) -> tuple[Floats, list[str]]:
+        """These samples by the model's genes, on the log scale and without gaps; and notes."""
+        assays = assays.including(self.genes)
+        self._refuse_row_numbers(assays, options)
+        source, columns = assays.table.source, self._columns(assays)
+        self._check_repeated_ids(assays, columns)
+        logged, scale = assays.values(samples), options.scale or self.scale
+        if scale == "counts":
+            self._check_whole_library(assays)
+            logged = log_counts(logged, source, assays.normalisation_factors(samples))
+        elif scale == "linear":
+            logged = log_intensities(logged)
+        values = logged.take(columns, axis=1)
+        gaps = np.isnan(values)
+        if poor := [s for s, row in zip(samples, gaps, strict=True) if row.mean() > _MOST_MISSING]:
+            raise InputError(
+                f"{source} lacks over half of the model's genes for {listed(poor)}. "
+                "Repeat the assay, or take such samples out of the file."
+            )
+        values = np.where(gaps, self.medians, values)
+        self._check_scale(values, samples, source, scale)
+        self._check_level(logged, assays)
+        filled = f"Filled {counted(int(gaps.sum()), 'missing value')} with the training median."
+        return values, [filled] if gaps.any() else []
+
+    def _refuse_row_numbers(self, assays: Assays, options: CohortOptions) -> None:
+        """Nothing shows that rows known only by their order are in the training order."""
+        if self.numbered or _are_row_numbers(assays.genes, options):
+            whose = "The training table" if self.numbered else assays.table.source
+            raise InputError(
+                f"{whose} has row numbers in place of gene ids, and a saved model never matches "
+                "genes by position. Give both tables gene ids, and fit the model with them. If "
+                "the numbers are ids, name their column with --gene-column."
+            )
+
+    def _check_repeated_ids(self, assays: Assays, columns: list[int]) -> None:
+        """Rows that share an id are known only where the other genes show the training order."""
+        as_written = set(assays.table.frame.axes[not assays.by_column])
+        by_order = sorted(set(self.genes) & set(assays.genes) - as_written)
+        in_order = columns == sorted(columns) and len(self.genes) - len(by_order) >= _MANY_GENES
+        if by_order and not in_order:
+            raise InputError(
+                f"{assays.table.source} repeats gene ids, so only their order tells which rows "
+                f"are the model's {listed(by_order)}. Give the rows in the training order, or these "
+                "names; or fit the model with ids that differ, such as probe ids."
+            )
+
+    def _columns(self, assays: Assays) -> list[int]:
+        found = match_ids(self.genes, assays.genes)
+        if absent := [gene for i, gene in enumerate(self.genes) if i not in found]:
+            repeated = [gene for gene in absent if f"{gene} (1)" in assays.genes]
+            remedy = (
+                f"It has several rows for {listed(repeated)}: keep one each."
+                if repeated
+                else f"Its genes are named like {listed(assays.genes, 3)}. Use the training "
+                "data's platform and ids; if they are in another column, give --gene-column."
+            )
+            raise InputError(
+                f"{assays.table.source} lacks {len(absent):,} of the model's "
+                f"{counted(len(self.genes), 'gene')}: {listed(absent)}. {remedy}"
+            )
+        return [found[i] for i in range(len(self.genes))]
+
+    def _check_whole_library(self, assays: Assays) -> None:
+        if len(assays.genes) < 0.95 * self.genes_measured:
+            raise InputError(
+                f"{assays.table.source} has counts of {len(assays.genes):,} genes, and training "
+                f"had {self.genes_measured:,}. Counts per million depend on them all, so give "
+                "the whole table of counts."
+            )
+
+    def _check_scale(self, values: Floats, samples: list[str], source: str, scale: Scale) -> None:
+        low, middle, high = self.distances
+        distance, shift = _distance_and_shift(values - self.medians)
+        many_genes = len(self.genes) >= _MANY_GENES
+        largest_shift = self.largest_shift
+        if many_genes and not self.anchors and high > 5 * middle > 0:
+            # A file of format 1 counts its failed samples in these limits.
+            high, largest_shift = 3 * middle, min(largest_shift, 2 * middle)
+        # Where anchors judge the level, single patients can be given more room.
+        slack = 3 if not many_genes else 1.5 if self.anchors else 1
+        odd = distance > slack * max(3 * middle, 1.5 * high)
+        odd |= shift > slack * max(middle, 2 * largest_shift)
+        if many_genes:
+            odd |= distance < low / 3
+        if odd.any():
+            first = int(odd.argmax())
+            raise _scale_error(
+                source,
+                f"read as '{scale}', the model's genes in {samples[first]!r} have a median of "
+                f"{np.median(values[first]):.3g} and lie {distance[first]:.3g} from their "
+                f"training medians, against {np.median(self.medians):.3g} and {middle:.3g} in "
+                f"training ({odd.sum()} of {counted(len(samples), 'sample')} are as far out)",
+            )
+        if many_genes and middle > 0:
+            self._check_group(values, source)
+
+    def _check_group(self, values: Floats, source: str) -> None:
+        """Another unit or offset can look plausible patient by patient, but not in a group."""
+        distinct = values[np.unique(values.sum(axis=1), return_index=True)[1]]
+        if len(distinct) < _MANY_PATIENTS:
+            return
+        usual, medians = self.distances[1], np.median(distinct, axis=0)
+        spread = np.median(_distance_and_shift(distinct - medians)[0])
+        shift = np.median(medians - self.medians)
+        if abs(shift) > 1.5 * usual or not 1 / _SPREAD_FACTOR <= spread / usual <= _SPREAD_FACTOR:
+            raise _scale_error(
+                source,
+                f"the model's genes are shifted by {shift:+.3g} and vary between patients by "
+                f"{spread:.3g}, against {usual:.3g} in training",
+            )
+
+    def _check_level(self, logged: Floats, assays: Assays) -> None:
+        """Judge the level by the first set of anchors that the table has nearly all of."""
+        for anchors in self.anchors:
+            found = match_ids(anchors.genes, assays.genes)
+            differences = logged[:, list(found.values())] - anchors.medians[list(found)]
+            if len(found) >= 0.8 * len(anchors.genes) and not np.isnan(differences).all():
+                anchors.check(differences, assays.table.source)
+                return
+
+
+def _sound(values: Floats) -> Bools:
+    """Tell which training samples lie at an ordinary distance from the genes' medians."""
+    if values.shape[1] < _MANY_GENES:  # A few genes can truly be far out together.
+        return np.ones(len(values), dtype=bool)
+    distance = _distance_and_shift(values - np.median(values, axis=0))[0]
+    low, middle, high = np.quantile(distance, [_ODD_SHARE, 0.5, 1 - _ODD_SHARE])
+    return np.asarray((distance >= min(low, middle / 3)) & (distance <= max(high, 3 * middle)))
+
+
+def _anchor_columns(expression: Floats, among: Ints, scale: Scale) -> Ints:
+    """Choose evenly spaced columns."""
+    columns = among[:: math.ceil(len(among) / _MOST_ANCHORS)]
+    if scale == "log":
+        return columns
+    # Near zero, logged counts and intensities follow the depth of sequencing or the background.
+    medians = np.median(expression[:, columns], axis=0)
+    return np.asarray(columns[medians >= np.median(medians)])
+
+
+def _are_row_numbers(genes: Sequence[str], options: CohortOptions) -> bool:
+    """Tell whether ids count up from 0 or 1. Unlike Entrez's ids, they leave few numbers out."""
+    if options.gene_column is not None or not all(gene.isdecimal() for gene in genes):
+        return False
+    numbers = [int(gene) for gene in genes]
+    return numbers == sorted(numbers) and numbers[-1] <= 1.1 * len(numbers)
+
+
+def _scale_error(source: str, evidence: str) -> InputError:
+    return InputError(
+        f"{source} is on a different scale from the training data: {evidence}. Normalise it as "
+        "the training data was or, if only the logarithm differs, give --scale."
+    )
+
+
+def _distance_and_shift(differences: Floats) -> tuple[Floats, Floats]:
+    distance = np.hypot.reduce(differences, axis=1, initial=0) / np.sqrt(differences.shape[1])
+    return distance, np.abs(np.median(differences, axis=1))

@@ -1,0 +1,175 @@
+"""Fitted models as a model file holds them, and turning them into that and back.
+
+These structs are the format: a change here needs a new format number and a migration. The
+learners' own classes can change freely, since the functions below stand between the two.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+import msgspec
+import numpy as np
+
+from pyclassifiability.arrays import Ints
+from pyclassifiability.errors import InputError
+from pyclassifiability.learners.design import Term, WeightedGenes
+from pyclassifiability.learners.mixture import Mixture
+from pyclassifiability.learners.model import Hazard, Model
+from pyclassifiability.learners.regression import Regression
+from pyclassifiability.learners.routing import Routed, Router
+
+_UNSAVABLE = (
+    "A forest or a scikit-learn classifier cannot be saved, since a model file holds plain "
+    "numbers and no pickle. Choose another model."
+)
+
+
+class _Stored(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    pass
+
+
+class StoredScore(_Stored, frozen=True):
+    """The sum of ``weights`` times (value - ``centres``), over these positions in the panel."""
+
+    genes: list[int]
+    weights: list[float]
+    centres: list[float]
+
+
+class StoredTerm(_Stored, frozen=True):
+    """A position among the file's variables or among its gene scores, and how it enters."""
+
+    variable: int | None = None
+    gene_score: int | None = None
+    form: Literal["factor", "linear", "log", "log1p", "spline", "class"] = "linear"
+    levels: tuple[int, ...] = ()
+    commonest: int = 0
+    knots: tuple[float, ...] = ()
+    limits: tuple[float, float] = (0.0, 1.0)
+    whole: bool = False
+
+
+class StoredRegression(_Stored, frozen=True, tag="regression"):
+    """A logistic model or, with ``times``, one whose cumulative ``hazard`` steps at them."""
+
+    terms: list[StoredTerm]
+    coefficients: list[float]
+    intercept: float
+    times: list[float] = []
+    hazard: list[float] = []
+    cut: float = 0.5
+    problems: tuple[str, ...] = ()
+
+
+class StoredRouted(_Stored, frozen=True, tag="routed"):
+    """A patient is hard where the ``router``'s risk exceeds its cut."""
+
+    router: StoredRegression | None
+    easy: "StoredModel"
+    hard: "StoredModel"
+    problems: tuple[str, ...] = ()
+
+
+class StoredMixture(_Stored, frozen=True, tag="mixture"):
+    """Weighted logistic models, each for a group of patients; see `Mixture`."""
+
+    terms: list[StoredTerm]
+    centre: list[float]
+    scale: list[float]
+    splits: tuple[tuple[int, float], ...]
+    group: list[int]
+    coefficients: list[list[float]]
+    weights: list[float]
+
+
+StoredModel = StoredRegression | StoredRouted | StoredMixture
+
+
+class StoredModels(_Stored, frozen=True):
+    """Models by name, and the gene scores that they share."""
+
+    gene_scores: list[StoredScore]
+    by_name: dict[str, StoredModel]
+
+
+def store(models: Mapping[str, Model], panel: Ints) -> StoredModels:
+    """Return fitted models as a file holds them. ``panel`` lists all the genes that they read."""
+    scores: list[StoredScore] = []
+
+    def term(fitted: Term) -> StoredTerm:
+        source = fitted.source
+        entry = fitted.form, fitted.levels, fitted.commonest, fitted.knots, fitted.limits
+        if isinstance(source, int):
+            return StoredTerm(source, None, *entry, fitted.whole)
+        if not isinstance(source, WeightedGenes):
+            raise InputError(_UNSAVABLE)
+        genes = np.searchsorted(panel, source.genes).tolist()
+        score = StoredScore(genes, source.weights.tolist(), source.centres.tolist())
+        if score not in scores:
+            scores.append(score)
+        return StoredTerm(None, scores.index(score), *entry, fitted.whole)
+
+    def regression(fitted: Regression) -> StoredRegression:
+        hazard = fitted.hazard or Hazard(np.empty(0), np.empty(0))
+        return StoredRegression(
+            terms=list(map(term, fitted.terms)),
+            coefficients=fitted.coefficients.tolist(),
+            intercept=float(fitted.intercept),
+            times=hazard.times.tolist(),
+            hazard=hazard.values.tolist(),
+            cut=float(fitted.cut),
+            problems=fitted.problems,
+        )
+
+    def model(fitted: Model) -> StoredModel:
+        match fitted:
+            case Regression():
+                return regression(fitted)
+            case Routed(router=Router(errors=errors)):
+                router = None if errors is None else regression(errors)
+                return StoredRouted(router, model(fitted.easy), model(fitted.hard), fitted.problems)
+            case Mixture():
+                return StoredMixture(
+                    terms=list(map(term, fitted.terms)),
+                    centre=fitted.centre.tolist(),
+                    scale=fitted.scale.tolist(),
+                    splits=fitted.splits,
+                    group=fitted.group.tolist(),
+                    coefficients=fitted.coefficients.tolist(),
+                    weights=fitted.weights.tolist(),
+                )
+        raise InputError(_UNSAVABLE)
+
+    return StoredModels(scores, {name: model(fitted) for name, fitted in models.items()})
+
+
+def restore(stored: StoredModels) -> dict[str, Model]:
+    """Return models that predict, from a matrix of the panel's genes alone."""
+    scores = [
+        WeightedGenes(np.array(s.genes, np.int64), np.array(s.weights), np.array(s.centres))
+        for s in stored.gene_scores
+    ]
+
+    def terms(held: Sequence[StoredTerm]) -> tuple[Term, ...]:
+        sources = (scores[t.gene_score or 0] if t.variable is None else t.variable for t in held)
+        return tuple(
+            Term(source, t.form, t.levels, t.commonest, t.knots, t.limits, t.whole)
+            for source, t in zip(sources, held, strict=True)
+        )
+
+    def regression(held: StoredRegression) -> Regression:
+        hazard = Hazard(np.array(held.times), np.array(held.hazard)) if held.times else None
+        linear = terms(held.terms), np.array(held.coefficients), held.intercept
+        return Regression(*linear, hazard, held.cut, held.problems)
+
+    def model(held: StoredModel) -> Model:
+        if isinstance(held, StoredRegression):
+            return regression(held)
+        if isinstance(held, StoredRouted):
+            router = Router(None if held.router is None else regression(held.router))
+            return Routed(router, model(held.easy), model(held.hard), held.problems)
+        centre, scale, group = np.array(held.centre), np.array(held.scale), np.array(held.group)
+        coefficients, weights = np.array(held.coefficients), np.array(held.weights)
+        return Mixture(terms(held.terms), centre, scale, held.splits, group, coefficients, weights)
+
+    return {name: model(held) for name, held in stored.by_name.items()}

@@ -1,0 +1,105 @@
+"""R's model fits, for an outcome that is 0 or 1, or with times 2 for a competing event.
+
+``x`` is patients x columns, without an intercept. Where there are ``levels``, a column whose entry
+in them is above 0 holds the codes of a factor with that many levels, counted from 0.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import cast
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from r_bridge.session import Reply, call
+
+
+@dataclass(frozen=True)
+class RegressionFit:
+    """The linear predictor is ``intercept + x @ coefficients``; an aliased coefficient is NaN.
+
+    ``hazard`` is the cumulative hazard at each distinct event time for a predictor of 0.
+    ``infinite`` says that the likelihood has no maximum.
+    """
+
+    coefficients: NDArray[np.float64]
+    standard_errors: NDArray[np.float64]
+    intercept: float
+    hazard: NDArray[np.float64]
+    infinite: bool
+
+
+def logistic(x: ArrayLike, status: ArrayLike) -> RegressionFit:
+    """Logistic regression of a 0/1 outcome."""
+    return _as_regression(call("logistic_risk", x=x, status=status))
+
+
+def cox(x: ArrayLike, status: ArrayLike, time: ArrayLike) -> RegressionFit:
+    """Cox regression with Efron's ties."""
+    return _as_regression(call("cox_risk", x=x, status=status, time=time))
+
+
+def fine_gray(x: ArrayLike, status: ArrayLike, time: ArrayLike, with_errors: bool) -> RegressionFit:
+    """Fine-Gray regression of status 1; 2 competes. Standard errors cost more than the fit."""
+    return _as_regression(
+        call("fine_gray_risk", x=x, status=status, time=time, with_errors=with_errors)
+    )
+
+
+def _as_regression(reply: Reply) -> RegressionFit:
+    return RegressionFit(
+        coefficients=reply["coefficients"],
+        standard_errors=np.where(np.isnan(reply["coefficients"]), np.nan, reply["errors"]),
+        intercept=float(reply["intercept"][0]),
+        hazard=reply.value.get("hazard", np.empty(0)),
+        infinite=reply["infinite"][0] != 0,
+    )
+
+
+@dataclass(frozen=True)
+class SelectedFit:
+    """The columns in the model and their treatment-contrast coefficients, intercept first.
+
+    An aliased coefficient is 0, as in R's ``predict``.
+    """
+
+    columns: tuple[int, ...]
+    coefficients: NDArray[np.float64]
+    separated: bool
+    warnings: tuple[str, ...]
+
+
+def step_aic(
+    x: ArrayLike, levels: Sequence[int], y: ArrayLike, direction: str, penalty: float
+) -> SelectedFit:
+    """Stepwise logistic regression; only ``"forward"`` starts from the empty model."""
+    reply = call("stepwise_logistic", x=x, levels=levels, y=y, direction=direction, penalty=penalty)
+    return _as_selected(reply)
+
+
+def best_single_glm(
+    x: ArrayLike, levels: Sequence[int], y: ArrayLike, tolerance: float
+) -> tuple[SelectedFit, float]:
+    """The one-column model with the smallest AIC, and how far below the empty model's that is."""
+    reply = call("best_single_logistic", x=x, levels=levels, y=y, tolerance=tolerance)
+    return _as_selected(reply), float(reply["aic_gain"][0])
+
+
+def _as_selected(reply: Reply) -> SelectedFit:
+    coefficients = reply["coefficients"]
+    return SelectedFit(
+        columns=tuple(int(column) for column in reply["columns"]),
+        coefficients=np.where(np.isnan(coefficients), 0.0, coefficients),
+        separated=bool(reply["separated"][0]),
+        warnings=reply.warnings,
+    )
+
+
+def grow_forest(x: ArrayLike, levels: Sequence[int], y: ArrayLike, seed: int) -> bytes:
+    """The serialised forest. Some column must vary, or ``randomForest`` never returns."""
+    return cast(bytes, call("grow_forest", seed=seed, x=x, levels=levels, y=y).value)
+
+
+def forest_votes(forest: bytes, x: ArrayLike, levels: Sequence[int]) -> NDArray[np.float64]:
+    """For each row, the share of trees that vote 1."""
+    return np.asarray(call("forest_votes", forest=forest, x=x, levels=levels).value)
