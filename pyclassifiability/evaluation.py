@@ -248,7 +248,7 @@ def _fit(plan: Plan, task: _Task) -> _Fit:
         train, test = np.sort(moved_to[train]), moved_to[test]
     if not study.outcome.take(np.unique(train)).can_be_fitted(study.horizon):
         return _Fit(None, failure="the training patients have too few events")
-    training = study.training_set(train, task.split.seed)
+    training = study.training_set(train)
     models = ((name, plan.learners[name].fit(training)) for name in task.models)
     try:
         predictions = Predictions.of(models, study.patients.take(test), study.horizon)

@@ -127,13 +127,13 @@ class Study:
         variable = self.variables[position]
         return self.forms.get(variable.name, "linear" if variable.levels is None else "factor")
 
-    def training_set(self, rows: Ints, seed: int | None = None) -> "TrainingSet":
+    def training_set(self, rows: Ints) -> "TrainingSet":
         """Return these patients, who may repeat, with whatever was fitted to them before."""
-        found: TrainingSet = self._remembered(rows.astype(np.int64).tobytes(), seed)
+        found: TrainingSet = self._remembered(rows.astype(np.int64).tobytes())
         return found
 
-    def whole(self, seed: int | None = None) -> "TrainingSet":
-        return self.training_set(np.arange(len(self)), seed)
+    def whole(self) -> "TrainingSet":
+        return self.training_set(np.arange(len(self)))
 
     def shuffled(self, permutation: int) -> "tuple[Study, Ints]":
         """Return the study with its outcomes moved to other patients, and where each moved to."""
@@ -153,8 +153,8 @@ class Study:
 
     @cached_property
     def _remembered(self) -> Any:
-        def training_set(rows: bytes, seed: int | None) -> TrainingSet:
-            return TrainingSet(self, np.frombuffer(rows, dtype=np.int64), seed)
+        def training_set(rows: bytes) -> TrainingSet:
+            return TrainingSet(self, np.frombuffer(rows, dtype=np.int64))
 
         return lru_cache(_REMEMBERED_PATIENTS // max(len(self), 50) + _SETS_IN_A_FOLD)(training_set)
 
@@ -162,8 +162,8 @@ class Study:
 class TrainingSet:
     """Some of a study's patients. A learner reads their ``outcome``, and nobody else's."""
 
-    def __init__(self, study: Study, rows: Ints, seed: int | None) -> None:
-        self.study, self.rows, self._seed = study, rows, seed
+    def __init__(self, study: Study, rows: Ints) -> None:
+        self.study, self.rows = study, rows
         self.outcome = study.outcome.take(rows)
         self._results: dict[object, Any] = {}
 
@@ -177,8 +177,6 @@ class TrainingSet:
     @cached_property
     def seed(self) -> int:
         """A seed that depends on the run's seed and these patients' ids alone."""
-        if self._seed is not None:
-            return self._seed
         ids = "\n".join(sorted(self.study.samples[row] for row in self.rows.tolist()))
         digest = hashlib.sha256(f"{self.study.seed}\n{ids}".encode()).digest()
         return int.from_bytes(digest[:4]) >> 1

@@ -17,15 +17,13 @@ _SORTS_AS_BYTES = ">i4"
 class Split:
     """One fit: the rows that train it, which may repeat, and the rows that test it.
 
-    ``repeat`` is a position, from 0, and ``fold`` a number, from 1. Without a ``seed``, whatever
-    is random in the fit depends on the ids of its training patients.
+    ``repeat`` is a position, from 0, and ``fold`` a number, from 1.
     """
 
     repeat: int
     fold: int
     train: Ints
     test: Ints
-    seed: int | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,8 +41,6 @@ class Splits:
     copies
         For the bootstrap, repeats x patients: how often each patient is in the training set.
         Otherwise a fold's training set is all those of ``among`` whom it does not hold out.
-    seeds
-        Repeats x folds, if each fit has a seed of its own.
     """
 
     folds: Ints
@@ -52,7 +48,6 @@ class Splits:
     scheme: str
     copies: Ints | None = None
     among: Bools | None = None
-    seeds: Ints | None = None
 
     def __iter__(self) -> Iterator[Split]:
         return (self.split(repeat, fold) for repeat, fold in self.keys())
@@ -68,13 +63,12 @@ class Splits:
             train = np.repeat(everyone, self.copies[repeat])
         else:
             train = everyone[~held_out if self.among is None else self.among & ~held_out]
-        seed = None if self.seeds is None else int(self.seeds[repeat, fold - 1])
-        return Split(repeat, fold, train, everyone[held_out], seed)
+        return Split(repeat, fold, train, everyone[held_out])
 
     @cached_property
     def distinct(self) -> list[list[tuple[int, int]]]:
         """The repeats and folds, gathered where they are the same split and need one fit."""
-        if self.copies is not None or self.seeds is not None:
+        if self.copies is not None:
             return [[key] for key in self.keys()]
         same: dict[bytes, list[tuple[int, int]]] = {}
         for repeat, fold in self.keys():

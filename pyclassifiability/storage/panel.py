@@ -162,8 +162,8 @@ class Panel(msgspec.Struct, frozen=True, omit_defaults=True):
         if by_order and not in_order:
             raise InputError(
                 f"{assays.table.source} repeats gene ids, so only their order tells which rows "
-                f"are the model's {listed(by_order)}. Give the rows in the training order, or these "
-                "names; or fit the model with ids that differ, such as probe ids."
+                f"are the model's {listed(by_order)}. Give the rows in the training order, or "
+                "these names; or fit the model with ids that differ, such as probe ids."
             )
 
     def _columns(self, assays: Assays) -> list[int]:

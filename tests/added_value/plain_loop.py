@@ -4,14 +4,13 @@ import subprocess
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 
-from pyclassifiability.analyses.added_value.analysis import AddedValueOptions, _splits
-from pyclassifiability.analyses.study import study_of
+from pyclassifiability.analyses.study import study_of, users_splits
 from pyclassifiability.learners.expression import inner_folds
-from pyclassifiability.options import checked
 from r_bridge.installation import rscript
 
 _SCRIPT = Path(__file__).with_suffix(".R")
@@ -31,14 +30,11 @@ def plain_fit(result, fold=0, most_genes=None):
 
     With ``most_genes`` it screens only that many, and its screening time is scaled up to all.
     """
-    cohort, options = (
-        result.cohort,
-        checked(AddedValueOptions, result.run["options"] | {"folds": None}),
-    )
+    cohort, options = result.cohort, SimpleNamespace(**result.run["options"])
     study = study_of(cohort, options.seed, options.horizon)
-    split = _splits(study, options, {})[0].split(0, fold + 1)
+    split = users_splits(result.folds, study).split(0, fold + 1)
     inner = np.full(len(cohort), np.nan)
-    inner[split.train] = inner_folds(study.training_set(split.train, split.seed))
+    inner[split.train] = inner_folds(study.training_set(split.train))
     patients = pd.DataFrame(
         {
             f"v{number}": codes if variable.levels is None else [f"level{c:03.0f}" for c in codes]

@@ -191,3 +191,9 @@ def test_risk_groups_that_are_missing_or_say_nothing_about_the_marker(outcome):
     assert (test.patients, test.without_group) == (6, len(source) - 6)
     assert np.isnan(test.p_value)
     assert result.risk_groups.ratio.isna().all()
+
+
+def test_a_run_s_own_folds_give_it_again():
+    first = analyse(cohort())
+    again = analyse(cohort(), folds=first.folds, repeats=None)
+    pd.testing.assert_frame_equal(again.measures, first.measures)

@@ -1,6 +1,5 @@
 """Does the marker improve on the clinical model? (Sylvester 2008)"""
 
-from dataclasses import replace
 from os import PathLike
 from typing import Annotated, Any, Literal
 
@@ -138,7 +137,7 @@ def added_value(
     filled_in = {"repeats": len(splits.folds), "cutoff": cutoff, "categories": categories}
     record = values_of(chosen) | filled_in | {"folds": splits.scheme == GIVEN}
 
-    whole = study.whole(chosen.seed)
+    whole = study.whole()
     try:
         fits = {
             name: learner.estimate(whole, standard_errors=True)
@@ -288,10 +287,7 @@ def _splits(
         splits = draw.bootstrap(len(study), repeats, out_of_bag=not study.markers)
         use = "correcting for optimism" if study.markers else "scored out of bag"
         scheme = f"{count} bootstrap samples, {use}"
-    seeds = [
-        [each.integers(2**31) for _ in range(int(splits.folds.max()) or 1)] for each in repeats
-    ]
-    return replace(splits, seeds=np.array(seeds)), scheme
+    return splits, scheme
 
 
 def _problems(final: Predictions, held_out: HeldOut) -> pd.DataFrame:
