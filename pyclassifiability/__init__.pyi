@@ -12,7 +12,7 @@ from .analyses.saved_model import load_model as load_model
 from .analyses.validation import Validation as Validation
 from .analyses.validation import validate as validate
 from .analyses.verify.analysis import verify as verify
-from .analyses.verify.export import export as export
+from .analyses.verify.plain_script import export as export
 from .cohort.cohort import Cohort as Cohort
 from .cohort.read import read_cohort as read_cohort
 from .datasets import demo_cohort as demo_cohort

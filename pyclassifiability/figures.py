@@ -1,19 +1,24 @@
 """Every figure of the reports. Each function takes a result and optional axes, and returns axes."""
 
-from pyclassifiability.report.figures.accuracy import (
+from pyclassifiability.report.error_figures import (
+    balanced_errors,
+    gene_counts,
+    gene_stability,
+    performance,
+    within_groups,
+)
+from pyclassifiability.report.labels import COLOURS
+from pyclassifiability.report.nomogram import nomogram
+from pyclassifiability.report.patient_figures import heat_map, patient_errors, routers, routing
+from pyclassifiability.report.risk_figures import (
     auc_over_time,
     calibration,
     decision_curve,
     four_models,
+    reclassification,
+    risk_groups,
     roc,
 )
-from pyclassifiability.report.figures.errors import balanced_errors, performance, within_groups
-from pyclassifiability.report.figures.genes import gene_counts, gene_stability
-from pyclassifiability.report.figures.groups import reclassification, risk_groups
-from pyclassifiability.report.figures.nomogram import nomogram
-from pyclassifiability.report.figures.patients import heat_map, patient_errors
-from pyclassifiability.report.figures.routes import routers, routing
-from pyclassifiability.report.labels import COLOURS
 
 __all__ = [
     "COLOURS",

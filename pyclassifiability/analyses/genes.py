@@ -20,7 +20,7 @@ from pyclassifiability.measures.sample import Sample, blocks, bootstrap_weights
 from pyclassifiability.options import Count, about
 from pyclassifiability.resampling.workers import Workers
 from r_bridge import RUnavailableError
-from r_bridge.limma import ModeratedTests, moderated_tests
+from r_bridge.inference import ModeratedTests, moderated_tests
 
 _FDR_LEVELS = (0.01, 0.05, 0.1, 0.2)
 _STABLE_ABOVE = 0.5

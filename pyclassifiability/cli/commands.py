@@ -122,7 +122,7 @@ def predict(parser: ArgumentParser) -> Run:
     def run(args: Namespace) -> None:
         from pyclassifiability.analyses.saved_model import load_model
         from pyclassifiability.cohort.wording import counted
-        from pyclassifiability.storage.files import write_predictions
+        from pyclassifiability.storage.folder import write_predictions
 
         predictions = load_model(args.model).predict(
             args.clinical, args.expression, horizon=args.horizon, **_cohort_options(args)
@@ -187,7 +187,7 @@ def export(parser: ArgumentParser) -> Run:
     parser.add_argument("--out", required=True, metavar="FOLDER", help="the folder for R")
 
     def run(args: Namespace) -> None:
-        from pyclassifiability.analyses.verify.export import export
+        from pyclassifiability.analyses.verify.plain_script import export
 
         export(args.directory, args.out)
         print(f"Files for R are in {args.out}")

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from pyclassifiability.arrays import release_freed_memory
 from pyclassifiability.cohort.cells import Mark, as_text
 from pyclassifiability.cohort.cohort import Cohort
 from pyclassifiability.cohort.options import CohortOptions
@@ -13,7 +14,6 @@ from pyclassifiability.cohort.readers.portals import join_samples, with_samples_
 from pyclassifiability.cohort.readers.source import File, Source
 from pyclassifiability.cohort.readers.tables import read_clinical, read_expression
 from pyclassifiability.cohort.table import Table
-from pyclassifiability.memory import release_freed_memory
 
 Data = File | pd.DataFrame
 

@@ -11,7 +11,7 @@ import numpy as np
 from pyclassifiability.arrays import Bools, Floats, Ints
 from pyclassifiability.learners.design import WeightedGenes, settle_ties
 from pyclassifiability.learners.training import Study
-from r_bridge import limma
+from r_bridge import inference
 
 # Genes that differ only by floating-point noise must tie.
 _DECIMALS = 10
@@ -75,7 +75,7 @@ def _moderated_t(difference: Floats, squares: Floats, class_sizes: Ints) -> Floa
     # Many constant genes would collapse limma's prior variance.
     constant = (squares == 0) & (difference == 0)
     df = class_sizes.sum(axis=1) - 2
-    squeezed = limma.squeeze_variances(np.where(constant, np.nan, squares / df[:, None]), df)
+    squeezed = inference.squeeze_variances(np.where(constant, np.nan, squares / df[:, None]), df)
     with np.errstate(divide="ignore", invalid="ignore"):
         t = difference / np.sqrt(squeezed * (1 / class_sizes).sum(axis=1, keepdims=True))
     return np.where(constant, 0.0, t)

@@ -3,6 +3,7 @@
 import msgspec
 import numpy as np
 
+from pyclassifiability.arrays import release_freed_memory
 from pyclassifiability.learners.clinical import (
     Cut,
     Vector,
@@ -15,7 +16,6 @@ from pyclassifiability.learners.design import Design, Patients, Term
 from pyclassifiability.learners.expression import TopGenes
 from pyclassifiability.learners.model import Prediction, Problem, logit
 from pyclassifiability.learners.training import Learner, Study, TrainingSet
-from pyclassifiability.memory import release_freed_memory
 from r_bridge import fits
 from r_bridge.session import collect_garbage
 

@@ -4,13 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from pyclassifiability import figures
 from pyclassifiability.analyses.added_value.result import AddedValue, RiskValidation
 from pyclassifiability.analyses.compare.result import Comparison
 from pyclassifiability.analyses.result import Result
 from pyclassifiability.analyses.validation import Validation
 from pyclassifiability.report import answers
-from pyclassifiability.report.figures import accuracy, errors, genes, groups, patients, routes
-from pyclassifiability.report.figures.nomogram import nomogram
 from pyclassifiability.storage.analysed_cohort import COHORT
 
 Draw = Callable[..., Any]
@@ -40,27 +39,27 @@ def _has(attribute: str) -> Callable[[Any], bool]:
     return lambda result: getattr(result, attribute) is not None
 
 
-_GENE_FIGURES = {genes.gene_stability: _has("genes"), genes.gene_counts: _has("gene_counts")}
+_GENE_FIGURES = {figures.gene_stability: _has("genes"), figures.gene_counts: _has("gene_counts")}
 _RISK_FIGURES: dict[Draw, Callable[[Any], bool]] = {
-    accuracy.four_models: _always,
-    accuracy.roc: _always,
-    accuracy.auc_over_time: _has("auc_over_time"),
-    accuracy.calibration: _always,
-    accuracy.decision_curve: _always,
-    groups.reclassification: _always,
-    groups.risk_groups: _has("risk_group_curves"),
+    figures.four_models: _always,
+    figures.roc: _always,
+    figures.auc_over_time: _has("auc_over_time"),
+    figures.calibration: _always,
+    figures.decision_curve: _always,
+    figures.reclassification: _always,
+    figures.risk_groups: _has("risk_group_curves"),
 }
 _KINDS: dict[type, Kind] = {
     Comparison: Kind(
         "compare.html",
         answers.of_comparison,
         {
-            errors.balanced_errors: _always,
-            patients.patient_errors: _always,
-            routes.routing: _has("rule"),
-            routes.routers: _has("routers"),
-            errors.within_groups: _has("within_groups"),
-            patients.heat_map: _has("genes"),
+            figures.balanced_errors: _always,
+            figures.patient_errors: _always,
+            figures.routing: _has("rule"),
+            figures.routers: _has("routers"),
+            figures.within_groups: _has("within_groups"),
+            figures.heat_map: _has("genes"),
             **_GENE_FIGURES,
         },
         (COHORT,),
@@ -71,7 +70,7 @@ _KINDS: dict[type, Kind] = {
         {
             **_RISK_FIGURES,
             **_GENE_FIGURES,
-            nomogram: lambda result: not result.verdict.nomogram_obstacles,
+            figures.nomogram: lambda result: not result.verdict.nomogram_obstacles,
         },
         ("model.json",),
     ),
@@ -79,7 +78,7 @@ _KINDS: dict[type, Kind] = {
     Validation: Kind(
         "validation.html",
         answers.of_validation,
-        {errors.performance: _always, accuracy.roc: _always},
+        {figures.performance: _always, figures.roc: _always},
     ),
 }
 

@@ -1,17 +1,28 @@
-"""What a result can do in users' hands: be saved, drawn, and shown in a notebook."""
+"""What a result can do in users' hands: be saved with its report, drawn, or shown in a notebook."""
 
+import re
 from collections.abc import Mapping
-from functools import partial
+from functools import cache, partial
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import pandas as pd
+from markupsafe import Markup
+
+from pyclassifiability.analyses.added_value.model_tables import RATIO_NAMES
 from pyclassifiability.analyses.result import Result
 from pyclassifiability.cohort.spreadsheet import write_csv
+from pyclassifiability.cohort.wording import counted
 from pyclassifiability.errors import ClassifiabilityError, InputError
+from pyclassifiability.report import cells, labels
 from pyclassifiability.report.catalogue import kind_of
-from pyclassifiability.report.figures.style import as_svg
+from pyclassifiability.report.risk_figures import MOST_GROUPS
+from pyclassifiability.report.style import as_svg
 from pyclassifiability.storage.folder import FileWriter, ResultFolder, holding
+
+if TYPE_CHECKING:
+    import jinja2
 
 REPORT = "report.html"
 
@@ -29,12 +40,6 @@ def plot(result: Result, figure: str | None, ax: Any, options: Mapping[str, Any]
     if (figure := figure or figure_names(result)[0]) not in functions:
         raise InputError(f"figure must be one of {', '.join(functions)}; not {figure!r}.")
     return functions[figure](result, ax, **options)
-
-
-def notebook_view(result: Result) -> str:
-    from pyclassifiability.report.page import notebook_page
-
-    return notebook_page(result)
 
 
 def check_folder(kind: type[Result], directory: str | PathLike[str]) -> None:
@@ -71,8 +76,6 @@ def _save_report(result: Result, folder: ResultFolder) -> None:
 
 def _add_report(result: Result, folder: ResultFolder) -> dict[str, Exception]:
     """Write the report with whatever figures can be drawn, and return the others' errors."""
-    from pyclassifiability.report.page import report_page
-
     drawings: dict[str, str | None] = {}
     failures = {}
     for name, draw in kind_of(type(result)).figures_of(result).items():
@@ -92,3 +95,62 @@ def _figure_file(name: str) -> str:
 
 def _write_text(text: str, path: Path) -> None:
     path.write_text(text, encoding="utf-8")
+
+
+def report_page(result: Result, drawings: Mapping[str, str | None]) -> str:
+    """One file that loads nothing. ``drawings`` holds each figure's SVG, or None if it failed."""
+    inline = {name: svg and _inline(svg) for name, svg in drawings.items()}
+    return _render(result, "report.html", figures=inline, baseline=cells.baseline(result.cohort))
+
+
+def notebook_view(result: Result) -> str:
+    tables = [field for name, field in result.table_names().items() if name in result.tables()]
+    return _render(result, "notebook.html", figures=figure_names(result), tables=tables)
+
+
+def _render(result: Result, layout: str, **context: Any) -> str:
+    kind, cohort = kind_of(type(result)), result.cohort
+    template = _environment().get_template(kind.template)
+    return template.render(
+        layout=layout,
+        result=result,
+        cohort=cohort,
+        options=result.run["options"],
+        answer=kind.answer(result),
+        outcome=str(cohort.outcome),
+        simulated=cohort.simulated,
+        **context,
+    )
+
+
+def _inline(svg: str) -> Markup:
+    """Without the XML prologue, or the ids of groups, which every figure repeats."""
+    return Markup(re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :]))
+
+
+def _rows(table: pd.DataFrame, **equal: object) -> list[Any]:
+    """A table's rows as dicts; only those whose columns have the given values."""
+    rows = table.to_dict("records")
+    return [row for row in rows if all(row[column] == value for column, value in equal.items())]
+
+
+@cache
+def _environment() -> "jinja2.Environment":
+    import jinja2
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    filters = (cells.number, cells.share, cells.p_value, cells.measured, cells.without_ids, counted)
+    environment.filters |= {function.__name__: function for function in filters} | {"rows": _rows}
+    environment.globals |= {
+        "limits": cells.limits,
+        "labels": labels,
+        "RATIO_NAMES": RATIO_NAMES,
+        "MOST_GROUPS": MOST_GROUPS,
+    }
+    return environment

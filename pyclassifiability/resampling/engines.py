@@ -1,4 +1,4 @@
-"""Where jobs run: in this process, or in spawned ones on this machine."""
+"""Where jobs run: in this process, in spawned ones on this machine, or on a Dask cluster."""
 
 import mmap
 import os
@@ -7,21 +7,21 @@ import signal
 import tempfile
 import threading
 import time
+import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
 from functools import cache, partial
 from multiprocessing import reduction, resource_tracker
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import cloudpickle
 import numpy as np
 from joblib.externals.loky.backend.context import LokyContext
 from threadpoolctl import ThreadpoolController
 
-from pyclassifiability.errors import WorkerError
-from pyclassifiability.memory import release_freed_memory
+from pyclassifiability.arrays import release_freed_memory
+from pyclassifiability.errors import InputError, WorkerError
 
 Job = Callable[[Any], Any]
 Pending = Callable[[], Any]
@@ -35,12 +35,15 @@ _WORKER_ENVIRONMENT = {
 # Arrays start at multiples of this many bytes, as NumPy's own do.
 _ALIGNMENT = 64
 
+_thread_pools = cache(ThreadpoolController)
 # In a worker, the data that all its jobs share.
 _shared: Any = None
 
+# Workers may still be in the cluster's queue, so their number says nothing yet.
+_CLUSTER_CAPACITY = 2048
 
-@dataclass(frozen=True)
-class Engine:
+
+class Engine(NamedTuple):
     """``submit`` starts a job on the shared data and returns the call that waits for its answer.
 
     ``capacity`` is how many jobs to keep under way.
@@ -50,15 +53,14 @@ class Engine:
     capacity: int
 
 
+def this_process(shared: Any) -> Engine:
+    return Engine(lambda job: partial(run_on_one_thread, job, shared), capacity=1)
+
+
 def run_on_one_thread(job: Job, shared: Any) -> Any:
     """Threads would change the order of sums, and with it the last digits."""
     with _thread_pools().limit(limits=1):
         return job(shared)
-
-
-@contextmanager
-def this_process(shared: Any) -> Iterator[Engine]:
-    yield Engine(lambda job: partial(run_on_one_thread, job, shared), capacity=1)
 
 
 @contextmanager
@@ -177,6 +179,53 @@ def _run_in_worker(job: bytes) -> Any:
     return pickle.loads(job)(_shared)
 
 
-@cache
-def _thread_pools() -> Any:
-    return ThreadpoolController()
+@contextmanager
+def dask_cluster(shared: Any, client: Any) -> Iterator[Engine]:
+    """``client`` is a ``distributed.Client``, which stays open, or a scheduler's address."""
+    try:
+        import distributed
+    except ImportError:
+        raise InputError("A cluster needs Dask. Install it with: pip install distributed") from None
+
+    # The scheduler keeps a plugin, and hands it to workers that join late or are replaced.
+    class SharedData(distributed.WorkerPlugin):  # type: ignore[misc]
+        def __init__(self, data: Any) -> None:
+            self.data = data
+
+    def run(job: Job, name: str) -> Any:
+        return run_on_one_thread(job, distributed.get_worker().plugins[name].data)
+
+    name = f"pyclassifiability-{uuid.uuid4().hex}"
+    futures: set[Any] = set()
+
+    def submit(job: Job) -> Pending:
+        future = client.submit(run, job, name, pure=False)
+        futures.add(future)
+
+        def wait() -> Any:
+            answer = future.result()
+            futures.remove(future)
+            return answer
+
+        return wait
+
+    with ExitStack() as stack:
+        if isinstance(client, str):
+            try:
+                client = stack.enter_context(
+                    distributed.Client(client, timeout=10, set_as_default=False)
+                )
+            except (OSError, ValueError) as error:
+                raise InputError(f"No Dask scheduler answers at {client}: {error}") from error
+        client.register_plugin(SharedData(shared), name=name)
+        try:
+            yield Engine(submit, _CLUSTER_CAPACITY)
+        except (distributed.KilledWorker, distributed.client.FutureCancelledError) as error:
+            raise WorkerError(
+                f"The cluster could not finish a task ({error}). Run again; "
+                "any saved work is kept and the run resumes from it."
+            ) from error
+        finally:
+            if client.status == "running":
+                client.cancel(list(futures))
+                client.unregister_worker_plugin(name)

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sized
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, islice, tee
 from os import PathLike
 from typing import TYPE_CHECKING, Annotated, Any, Generic, Self, TypeVar
@@ -31,13 +31,7 @@ _LARGEST_BATCH = 256
 # Starting workers takes a second or two.
 _SECONDS_WORTH_WORKERS = 3
 # Shown only on a terminal, and only for a stage that takes a while.
-_BAR: dict[str, Any] = {
-    "disable": None,
-    "leave": False,
-    "delay": 0.5,
-    "smoothing": 0.02,
-    "unit": "fit",
-}
+_progress_bar = partial(tqdm, disable=None, leave=False, delay=0.5, smoothing=0.02, unit="fit")
 
 
 class _Bounds(msgspec.Struct):
@@ -131,7 +125,7 @@ class Workers(Generic[Shared]):
                 yield answer
         rest, answered = tee(rest)
         here = self._while_brief(function, rest, total - done) if self._try_here and total else ()
-        with tqdm(desc=label, total=total, initial=done, **_BAR) as bar:
+        with _progress_bar(desc=label, total=total, initial=done) as bar:
             for answers in chain(here, self._batches(function, rest)):
                 batch = list(islice(answered, len(answers)))
                 if self._saved is not None:
@@ -143,7 +137,9 @@ class Workers(Generic[Shared]):
         self, function: Callable[[Shared, Task], Answer], tasks: Iterator[Task], count: int
     ) -> Iterator[list[Answer]]:
         for finished, task in enumerate(tasks, 1):
-            answers, seconds = engines.run_on_one_thread(_TimedBatch(function, [task]), self.shared)
+            answers, seconds = engines.run_on_one_thread(
+                partial(_timed, function, [task]), self.shared
+            )
             yield answers
             if seconds * (count - finished) > _SECONDS_WORTH_WORKERS:
                 return
@@ -155,7 +151,7 @@ class Workers(Generic[Shared]):
         size = 1
         while True:
             while batch := list(islice(tasks, size)):
-                pending.append(self._engine.submit(_TimedBatch(function, batch)))
+                pending.append(self._engine.submit(partial(_timed, function, batch)))
                 if len(pending) >= self._engine.capacity:
                     break
             if not pending:
@@ -167,20 +163,15 @@ class Workers(Generic[Shared]):
     @cached_property
     def _engine(self) -> engines.Engine:
         if self._execution.client is not None:
-            from pyclassifiability.resampling.cluster import dask_cluster
-
-            return self._stack.enter_context(dask_cluster(self.shared, self._execution.client))
+            return self._stack.enter_context(
+                engines.dask_cluster(self.shared, self._execution.client)
+            )
         if self._jobs == 1:
-            return self._stack.enter_context(engines.this_process(self.shared))
+            return engines.this_process(self.shared)
         return self._stack.enter_context(engines.local_pool(self.shared, self._jobs))
 
 
-@dataclass(frozen=True)
-class _TimedBatch:
-    function: Callable[[Any, Any], Any]
-    tasks: list[Any]
-
-    def __call__(self, shared: Any) -> tuple[list[Any], float]:
-        start = time.perf_counter()
-        answers = [self.function(shared, task) for task in self.tasks]
-        return answers, max(time.perf_counter() - start, 1e-6)
+def _timed(function: Callable[[Any, Any], Any], tasks: list[Any], shared: Any) -> tuple[Any, float]:
+    start = time.perf_counter()
+    answers = [function(shared, task) for task in tasks]
+    return answers, max(time.perf_counter() - start, 1e-6)

@@ -12,8 +12,8 @@ from pyclassifiability.cohort.options import CohortOptions
 from pyclassifiability.cohort.outcomes import OutcomeKind
 from pyclassifiability.cohort.variables import Variable
 from pyclassifiability.errors import InputError
-from pyclassifiability.storage.files import check_replaceable, write_atomically
 from pyclassifiability.storage.fingerprints import Fingerprints
+from pyclassifiability.storage.folder import check_replaceable, write_atomically
 from pyclassifiability.storage.migrations import model_file_from_1
 from pyclassifiability.storage.panel import Panel
 from pyclassifiability.storage.schema import StoredModels

@@ -10,9 +10,8 @@ import numpy as np
 import pytest
 
 from r_bridge import RError, RUnavailableError
-from r_bridge.conversion import from_r, to_r
 from r_bridge.fits import forest_votes, grow_forest, logistic, step_aic
-from r_bridge.session import call, runif
+from r_bridge.session import call, from_r, runif, to_r
 
 GENERATOR = np.random.default_rng(0)
 X = np.column_stack([GENERATOR.normal(size=(40, 2)), np.arange(40) % 3])

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 
 from pyclassifiability import InputError, compare, figures
 from pyclassifiability.analyses.compare import analysis
-from pyclassifiability.report.figures.text import columns, wrapped
+from pyclassifiability.report.style import columns, wrapped
 from tests.report.results import (
     EVERY_KIND,
     LEVELS,

@@ -9,8 +9,8 @@ import pytest
 
 from pyclassifiability import Cohort, compare, simulate
 from pyclassifiability.report import answers, cells
-from pyclassifiability.report.baseline import baseline
-from pyclassifiability.report.page import report_page
+from pyclassifiability.report.cells import baseline
+from pyclassifiability.report.saving import report_page
 from tests.report.results import EVERY_KIND, comparison, gene_score, tables, two_classes
 
 

@@ -8,8 +8,7 @@ from pathlib import Path
 import pytest
 
 from pyclassifiability import AddedValue, Comparison, InputError
-from pyclassifiability.report import page
-from pyclassifiability.report.figures import patients
+from pyclassifiability.report import patient_figures, saving
 from pyclassifiability.report.saving import ReportError, check_folder
 from tests.report.results import EVERY_KIND, comparison, validation
 
@@ -44,7 +43,7 @@ def test_saving_again_gives_the_same_bytes(folder_of, tmp_path):
 
 def test_a_figure_that_fails_costs_only_that_figure(folder_of, tmp_path, monkeypatch):
     whole = files_in(folder_of("compare"))
-    monkeypatch.setattr(patients, "_map", fail)
+    monkeypatch.setattr(patient_figures, "_map", fail)
     with pytest.raises(ReportError, match=r"Every computed result is saved.*heat_map.*no ink"):
         comparison().save(tmp_path)
     files = files_in(tmp_path)
@@ -55,7 +54,7 @@ def test_a_figure_that_fails_costs_only_that_figure(folder_of, tmp_path, monkeyp
 
 def test_a_page_that_fails_leaves_the_tables_and_no_earlier_report(tmp_path, monkeypatch):
     validation().save(tmp_path)
-    monkeypatch.setattr(page, "report_page", fail)
+    monkeypatch.setattr(saving, "report_page", fail)
     with pytest.raises(ReportError, match=r"Every computed result is saved.*no ink"):
         validation().save(tmp_path)
     assert files_in(tmp_path).keys() == {"measures.csv", "predictions.csv", "run.json"}

@@ -11,7 +11,7 @@ import pytest
 
 import pyclassifiability as pc
 from pyclassifiability.scratch import scratch_folder
-from pyclassifiability.storage.files import write_predictions
+from pyclassifiability.storage.folder import write_predictions
 
 STORED = Path(__file__).parents[1] / "stored/format-1"
 RISKS = pd.DataFrame(

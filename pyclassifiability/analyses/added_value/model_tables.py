@@ -11,7 +11,7 @@ from pyclassifiability.cohort.variables import Variable
 from pyclassifiability.learners.nested import Estimated
 from pyclassifiability.learners.training import Study
 from pyclassifiability.measures.intervals import Z_95
-from r_bridge import RError, survival
+from r_bridge import RError, inference
 
 RATIO_NAMES: dict[OutcomeKind, str] = {
     "two classes": "odds ratio",
@@ -56,7 +56,7 @@ def proportional_hazards_table(
     owners = np.repeat(np.arange(len(terms)), [term.width for term in terms])[fitted]
     x = fit.design.matrix()[:, fitted]
     try:
-        tests = survival.proportional_hazards(x, owners, outcome.status, outcome.time)
+        tests = inference.proportional_hazards(x, owners, outcome.status, outcome.time)
     except RError as error:
         return None, [f"Proportional hazards could not be checked. {error}"]
     names = [*(terms[j].name(study.variables) for j in np.unique(owners)), "(all)"]

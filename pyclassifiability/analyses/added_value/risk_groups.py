@@ -13,7 +13,7 @@ from pyclassifiability.learners.regression import estimate
 from pyclassifiability.measures.intervals import share_interval, value_and_standard_error
 from pyclassifiability.measures.life_table import LifeTable
 from pyclassifiability.measures.sample import bootstrap_weights
-from r_bridge import RError, RUnavailableError, survival
+from r_bridge import RError, RUnavailableError, inference
 
 _TESTS: dict[OutcomeKind, str] = {
     "two classes": "Mantel-Haenszel",
@@ -96,7 +96,7 @@ def _curve(time: Floats, outcome: Outcome) -> dict[str, Any]:
 
 def _test(high: Bools, codes: Ints, outcome: Outcome) -> dict[str, float]:
     try:
-        test = survival.stratified_test(high, codes, outcome.status, outcome.time)
+        test = inference.stratified_test(high, codes, outcome.status, outcome.time)
     except RUnavailableError:
         raise
     except RError:  # No group has patients on both sides of the marker at risk of an event.

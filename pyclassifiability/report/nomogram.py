@@ -12,9 +12,16 @@ from pyclassifiability.analyses.added_value.nomogram import nomogram_scales
 from pyclassifiability.analyses.added_value.result import RiskValidation
 from pyclassifiability.analyses.saved_model import SavedModel
 from pyclassifiability.cohort.wording import counted
-from pyclassifiability.report.figures.style import LINE, SMALL, drawing
-from pyclassifiability.report.figures.text import FULL_LINE, columns, line_count, wrapped
 from pyclassifiability.report.labels import COLOURS, INK
+from pyclassifiability.report.style import (
+    FULL_LINE,
+    LINE,
+    SMALL,
+    columns,
+    drawing,
+    line_count,
+    wrapped,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -1,4 +1,7 @@
-"""Tests from ``survival`` and ``cmprsk``. Status is 0 censored, 1 the event, 2 competing."""
+"""Statistical tests from limma, ``survival`` and ``cmprsk``, and limma's moderated variances.
+
+A status is 0 for censored, 1 for the event and 2 for a competing one.
+"""
 
 from dataclasses import dataclass
 
@@ -6,6 +9,29 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from r_bridge.session import call
+
+
+@dataclass(frozen=True)
+class ModeratedTests:
+    """``fdr`` is Benjamini and Hochberg's, and ``null_share`` is ``limma::propTrueNull``."""
+
+    t: NDArray[np.float64]
+    p: NDArray[np.float64]
+    fdr: NDArray[np.float64]
+    null_share: float
+
+
+def moderated_tests(
+    effect: ArrayLike, sigma: ArrayLike, unscaled: float, df: int
+) -> ModeratedTests:
+    """``limma::eBayes`` on least-squares effects, whose errors are ``sigma * unscaled``."""
+    reply = call("moderated_tests", effect=effect, sigma=sigma, unscaled=unscaled, df=df)
+    return ModeratedTests(reply["t"], reply["p"], reply["fdr"], float(reply["null_share"][0]))
+
+
+def squeeze_variances(variances: ArrayLike, df: ArrayLike) -> NDArray[np.float64]:
+    """``limma::squeezeVar`` on each row, with that row's degrees of freedom. NaN is passed over."""
+    return np.asarray(call("squeeze_variances", variances=variances, df=df).value)
 
 
 @dataclass(frozen=True)

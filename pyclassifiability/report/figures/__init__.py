@@ -1,1 +1,0 @@
-"""One function for each figure. Importing them loads no matplotlib; drawing does."""

@@ -1,0 +1,224 @@
+"""What all figures share: one style, their axes, and text that fits.
+
+Importing this, or any figure, loads no matplotlib; drawing does.
+"""
+
+from __future__ import annotations
+
+import io
+import re
+import textwrap
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from functools import cache
+from typing import TYPE_CHECKING, Any, TypeVar
+from unicodedata import east_asian_width
+
+import numpy as np
+
+from pyclassifiability.errors import InputError
+from pyclassifiability.report.labels import COLOURS, INK, MODELS, MUTED, RULE
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+# In inches: narrow enough to read on a phone, and one and a half columns of a journal.
+WIDTH = 5.4
+LINE = 0.165
+# In points.
+TEXT, SMALL = 9.5, 8.5
+
+_LATIN_FONTS = ("Arial", "Liberation Sans", "DejaVu Sans")
+_CJK_FONTS = ("Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei", "Yu Gothic")
+_OURS = "pyclassifiability"
+_MARGIN = 0.4
+
+_T = TypeVar("_T")
+
+PERCENT = "{x:.0%}"
+# For a line that marks chance, or the ideal.
+GUIDE: dict[str, Any] = {"color": MUTED, "linewidth": 0.8, "linestyle": (0, (4, 3)), "zorder": 1}
+_DASHES = {"clinical": (0, (4, 1.5)), "marker": (0, (1, 1.2))}
+
+# How many columns of text fit across a figure.
+FULL_LINE = 68
+# Follows each broad character, so that textwrap counts it twice.
+_FILLER = "\0"
+_CONTROLS = re.compile("[\0-\x1f\ufffe\uffff]")
+
+
+@contextmanager
+def drawing(ax: Axes | None, height: float, per_unit: float = 0) -> Iterator[Axes]:
+    """These axes, or those of a new pyplot figure, with the style in force until the end.
+
+    A figure that is not the caller's gets ``height`` inches, and ``per_unit`` more for each unit
+    of the finished y axis.
+    """
+    from matplotlib.figure import Figure
+
+    if ax is None:
+        from matplotlib import pyplot
+        from matplotlib.layout_engine import TightLayoutEngine
+
+        # Outside the style, whose end would undo what a notebook's backend sets as it starts.
+        ax = _own_axes(pyplot.figure(layout=TightLayoutEngine(pad=_MARGIN)))
+    with _style():
+        ax.spines[["top", "right"]].set_visible(False)
+        ax.spines[["left", "bottom"]].set_color(RULE)
+        ax.tick_params(length=0, pad=4, labelsize=TEXT, labelcolor=INK, grid_color=RULE)
+        ax.tick_params(labelfontfamily=_fonts(), grid_linewidth=0.5)
+        ax.set_axisbelow(True)
+        yield ax
+        for label in ax.xaxis.label, ax.yaxis.label:
+            label.set(size=TEXT, color=MUTED, family=_fonts(), parse_math=False, usetex=False)
+    if isinstance(ax.figure, Figure) and ax.figure.get_gid() == _OURS:
+        bottom, top = ax.get_ylim()
+        ax.figure.set_size_inches(WIDTH, height + per_unit * abs(top - bottom))
+
+
+def as_svg(draw: Callable[[Axes], object], name: str) -> str:
+    """One drawing, laid out once and without pyplot. The same result gives the same bytes."""
+    from matplotlib import rc_context
+    from matplotlib.backends.backend_svg import FigureCanvasSVG
+    from matplotlib.figure import Figure
+    from matplotlib.layout_engine import TightLayoutEngine
+
+    with _style(), rc_context({"svg.hashsalt": name}), warnings.catch_warnings():
+        # The file holds text and not outlines, so the viewer's fonts supply every glyph.
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
+        figure, file = Figure(dpi=72), io.StringIO()
+        canvas = FigureCanvasSVG(figure)
+        draw(_own_axes(figure))
+        TightLayoutEngine(pad=_MARGIN).execute(figure)
+        canvas.print_figure(file, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+    return file.getvalue()
+
+
+def required(table: _T | None, needs: str) -> _T:
+    """A part of a result that only some runs have."""
+    if table is None:
+        raise InputError(f"This figure needs {needs}, which this result does not have.")
+    return table
+
+
+def _own_axes(figure: Figure) -> Axes:
+    figure.set_gid(_OURS)
+    return figure.add_subplot()
+
+
+def _style() -> AbstractContextManager[None]:
+    import matplotlib.style
+
+    settings: dict[Any, Any] = {
+        "font.family": _fonts(),
+        "font.sans-serif": _LATIN_FONTS,
+        "font.size": TEXT,
+        "text.color": INK,
+        "text.parse_math": False,
+        "svg.fonttype": "none",
+        "image.composite_image": False,
+        "legend.frameon": False,
+        "lines.linewidth": 1.6,
+        "lines.markersize": 6,
+    }
+    return matplotlib.style.context(settings, after_reset=True)
+
+
+@cache
+def _fonts() -> list[str]:
+    """The installed ones, since matplotlib complains of each that is not."""
+    from matplotlib.font_manager import get_font_names
+
+    installed = set(get_font_names())
+    return [*(font for font in (*_LATIN_FONTS, *_CJK_FONTS) if font in installed), "sans-serif"]
+
+
+def model_label(model: str) -> str:
+    return wrapped(MODELS[model], 16)
+
+
+def model_line(model: str) -> dict[str, Any]:
+    """A model's curve, which its dashes tell apart in black and white too."""
+    line: dict[str, Any] = {"color": COLOURS[model], "label": MODELS[model]}
+    # Dashes go on top, where they still show if two curves coincide.
+    return line | ({"linestyle": _DASHES[model], "zorder": 2.5} if model in _DASHES else {})
+
+
+def interval(ax: Axes, row: float, estimate: Iterable[float], colour: str, form: str) -> None:
+    """A value and its limits as a dot on a line, with the numbers beside the axes."""
+    value, lower, upper = estimate
+    ax.plot([lower, upper], [row, row], color=colour, linewidth=2, solid_capstyle="butt")
+    ax.plot(value, row, "o", color=colour, markersize=8, markeredgecolor="white", clip_on=False)
+    limits = "" if np.isnan(lower) else f" ({lower:{form}} to {upper:{form}})"
+    text = "undefined" if np.isnan(value) else f"{value:{form}}{limits}"
+    beside = ax.get_yaxis_transform()
+    ax.annotate(text, (1, row), (9, 0), beside, "offset points", va="center", fontsize=SMALL)
+
+
+def label_rows(ax: Axes, labels: Sequence[str], rows: Sequence[float] | None = None) -> None:
+    """Name the rows, from the top down."""
+    rows = range(len(labels)) if rows is None else rows
+    ax.set_yticks(rows, labels)
+    ax.set_ylim(rows[-1] + 0.6, -0.6)
+    ax.spines["left"].set_visible(False)
+    ax.grid(axis="x")
+
+
+def legend_above(ax: Axes, columns: int = 4) -> None:
+    ax.legend(
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        ncols=columns,
+        borderpad=0,
+        borderaxespad=0.6,
+        columnspacing=1.2,
+        handletextpad=0.5,
+        fontsize=SMALL,
+    )
+
+
+def unit_square(ax: Axes, x: str, y: str, top: float = 1) -> None:
+    """Two scales of shares from 0, with the diagonal."""
+    ax.plot([0, top], [0, top], **GUIDE)
+    limits = (-0.015 * top, 1.015 * top)
+    ax.set(xlim=limits, ylim=limits, xlabel=x, ylabel=y)
+    for axis in ax.xaxis, ax.yaxis:
+        axis.set_major_formatter(PERCENT)
+    ax.grid()
+
+
+def concordance_axis(ax: Axes, measure: str, lowest: float) -> None:
+    """An x axis from below chance to perfect ranking."""
+    ax.axvline(0.5, **GUIDE)
+    ax.set(xlim=(min(0.45, lowest - 0.02), 1), xlabel=f"{measure} (95% interval)")
+    ax.locator_params(axis="x", nbins=6)
+
+
+def columns(text: str) -> int:
+    """Roughly how wide text is, in digits."""
+    return len(_padded(text))
+
+
+def wrapped(text: str, width: int = FULL_LINE) -> str:
+    lines = textwrap.wrap(_padded(text), width, break_on_hyphens=False)
+    return "\n".join(filter(None, (line.replace(_FILLER, "") for line in lines)))
+
+
+def line_count(text: str) -> int:
+    return text.count("\n") + 1
+
+
+def _padded(text: str) -> str:
+    padded, excess = [], 0.0
+    for character in _CONTROLS.sub(" ", text):
+        fillers, excess = divmod(excess + _excess_width(character), 1)
+        padded.append(character + _FILLER * int(fillers))
+    return "".join(padded)
+
+
+def _excess_width(character: str) -> float:
+    if east_asian_width(character) in "WF" or character in "MW@%":
+        return 1
+    return 0.35 if character.isupper() or character in "mw" or not character.isascii() else 0
