@@ -8,8 +8,8 @@ import os
 import sys
 import traceback
 import warnings
-from collections.abc import Callable, Sequence
-from contextlib import redirect_stderr, redirect_stdout, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -25,28 +25,26 @@ _DISK_FAILURES = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run one command and return its exit status."""
-    if arguments is None and sys.getfilesystemencoding() == "ascii":
-        _restart_in_utf8()
-    with redirect_stdout(_Output(sys.stdout)), redirect_stderr(_Output(sys.stderr)):
-        try:
-            return _run(arguments)
-        except KeyboardInterrupt:
-            return _stop("Interrupted.", INTERRUPTED)
-        except Exception as error:
-            message, status = _explained(error)
-            return _stop(f"error: {message}", status)
-
-
-def _run(arguments: Sequence[str] | None) -> int:
+    """Run one command, by default the process's own, and return its exit status."""
+    if arguments is None:
+        arguments = sys.argv[1:]
+        if sys.getfilesystemencoding() == "ascii" and not "".join(arguments).isascii():
+            # Names of columns and files arrive garbled, and only a new Python can undo that.
+            os.execl(sys.executable, sys.executable, "-Xutf8", "-mpyclassifiability", *arguments)
+        sys.stdout, sys.stderr = _tolerant(sys.stdout), _tolerant(sys.stderr)
     try:
-        words = sys.argv[1:] if arguments is None else arguments
-        args = _parser(next(iter(words), None)).parse_args(words)
+        args = _parser(next(iter(arguments), None)).parse_args(arguments)
         with warnings.catch_warnings(action="default", category=DataWarning):
             warnings.showwarning = _show_warning
             return int(args.run(args) or 0)
-    finally:
-        sys.stdout.flush()
+    except KeyboardInterrupt:
+        message, status = "Interrupted.", INTERRUPTED
+    except Exception as error:
+        cause, status = _explained(error)
+        message = f"error: {cause}"
+    with suppress(OSError):
+        print(message, file=sys.stderr)
+    return status
 
 
 def _explained(error: Exception) -> tuple[str, int]:
@@ -69,44 +67,21 @@ def _explained(error: Exception) -> tuple[str, int]:
     )
 
 
-def _restart_in_utf8() -> None:
-    """An ASCII locale garbles the names of columns and files, and only a new Python can undo it."""
-    if not all(argument.isascii() for argument in sys.argv[1:]):
-        command = [sys.executable, "-X", "utf8", "-m", "pyclassifiability", *sys.argv[1:]]
-        os.execv(sys.executable, command)
+class _Pipe(io.FileIO):
+    """Falls silent once its reader, such as ``head``, has gone."""
+
+    def write(self, data: Any) -> int:
+        with suppress(BrokenPipeError):
+            return super().write(data)
+        return len(data)
 
 
-class _Output:
-    """A standard stream that cannot cost a run its results.
-
-    It escapes what the locale cannot show, and falls silent once its reader, such as ``head``,
-    has gone.
-    """
-
-    def __init__(self, stream: TextIO | None) -> None:
-        self._stream = stream or io.StringIO()
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._stream, name)
-
-    def write(self, text: str) -> int:
-        self._attempt(self._stream.write, text)
-        return len(text)
-
-    def flush(self) -> None:
-        self._attempt(self._stream.flush)
-
-    def _attempt(self, action: Callable[..., object], *arguments: str) -> None:
-        try:
-            action(*arguments)
-        except OSError as error:
-            # Otherwise Python would fail again at exit, on the text that is still waiting.
-            with Path(os.devnull).open("wb") as nowhere:
-                os.dup2(nowhere.fileno(), self._stream.fileno())
-            if not isinstance(error, BrokenPipeError):
-                raise
+def _tolerant(stream: TextIO | None) -> TextIO:
+    """Return a standard stream on which neither a reader nor the locale can stop a run."""
+    if stream is None:
+        return io.StringIO()
+    pipe = _Pipe(stream.fileno(), "w", closefd=False)
+    return io.TextIOWrapper(pipe, stream.encoding, "backslashreplace", write_through=True)
 
 
 def _parser(chosen: str | None) -> argparse.ArgumentParser:
@@ -134,9 +109,3 @@ def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
 
 def _with_flags(message: object) -> str:
     return str(getattr(message, "with_flags", message))
-
-
-def _stop(message: str, status: int) -> int:
-    with suppress(OSError):
-        print(message, file=sys.stderr)
-    return status

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Mapping
 from functools import cache, partial
+from operator import methodcaller
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -24,7 +24,7 @@ from pyclassifiability.storage.folder import FileWriter, ResultFolder, holding
 if TYPE_CHECKING:
     import jinja2
 
-REPORT = "report.html"
+_REPORT, _FIGURE = "report.html", "figures/{}.svg"
 
 
 class ReportError(ClassifiabilityError):
@@ -45,8 +45,8 @@ def plot(result: Result, figure: str | None, ax: Any, options: Mapping[str, Any]
 def check_folder(kind: type[Result], directory: str | PathLike[str]) -> None:
     """Refuse a folder that such a result could not be saved to, before the work is done."""
     tables = [f"{name}.csv" for name in kind.table_names()]
-    figures = map(_figure_file, kind_of(kind).every_figure())
-    names = [*tables, *kind_of(kind).other_files, REPORT, *figures]
+    figures = map(_FIGURE.format, kind_of(kind).every_figure())
+    names = [*tables, *kind_of(kind).other_files, _REPORT, *figures]
     ResultFolder(directory, kind.analysis).check(names)
 
 
@@ -56,19 +56,15 @@ def save(result: Result, directory: str | PathLike[str]) -> None:
         f"{name}.csv": partial(write_csv, table) for name, table in result.tables().items()
     }
     folder = ResultFolder(directory, result.analysis)
+    saved = f"Every computed result is saved in {folder.path}, but"
     with holding(folder.path):
         folder.replace(result.run, tables | result.other_files())
-        _save_report(result, folder)
-
-
-def _save_report(result: Result, folder: ResultFolder) -> None:
-    saved = f"Every computed result is saved in {folder.path}, but"
-    try:
-        failures = _add_report(result, folder)
-    except InputError as error:
-        raise InputError(f"{saved} the report is not. {error}") from error
-    except Exception as error:
-        raise ReportError(f"{saved} the report could not be made: {error!r}") from error
+        try:
+            failures = _add_report(result, folder)
+        except InputError as error:
+            raise InputError(f"{saved} the report is not. {error}") from error
+        except Exception as error:
+            raise ReportError(f"{saved} the report could not be made: {error!r}") from error
     if failures:
         causes = " and ".join(f"the figure {name} ({error!r})" for name, error in failures.items())
         raise ReportError(f"{saved} the report lacks {causes}.") from next(iter(failures.values()))
@@ -83,18 +79,10 @@ def _add_report(result: Result, folder: ResultFolder) -> dict[str, Exception]:
             drawings[name] = as_svg(partial(draw, result), name)
         except Exception as error:
             drawings[name], failures[name] = None, error
-    texts = {_figure_file(name): svg for name, svg in drawings.items() if svg}
-    texts[REPORT] = report_page(result, drawings)
-    folder.add({name: partial(_write_text, text) for name, text in texts.items()})
+    texts = {_FIGURE.format(name): svg for name, svg in drawings.items() if svg}
+    texts[_REPORT] = report_page(result, drawings)
+    folder.add({name: methodcaller("write_text", text, "utf-8") for name, text in texts.items()})
     return failures
-
-
-def _figure_file(name: str) -> str:
-    return f"figures/{name}.svg"
-
-
-def _write_text(text: str, path: Path) -> None:
-    path.write_text(text, encoding="utf-8")
 
 
 def report_page(result: Result, drawings: Mapping[str, str | None]) -> str:

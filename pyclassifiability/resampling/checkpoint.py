@@ -6,12 +6,11 @@ import sqlite3
 import sys
 import warnings
 import zlib
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import Any, get_origin, get_type_hints
+from typing import Any, get_type_hints
 
 import joblib
 import msgspec
@@ -172,10 +171,9 @@ def _encode(answer: object) -> bytes:
 
 
 def _decode(answer: bytes, annotation: Any) -> Any:
-    def array(_: int, content: memoryview) -> Any:
-        return np.load(io.BytesIO(content), allow_pickle=False)
-
-    def as_annotated(kind: Any, value: Any) -> Any:
-        return Counter(value) if (get_origin(kind) or kind) is Counter else np.asarray(value)
-
-    return msgspec.msgpack.decode(answer, type=annotation, ext_hook=array, dec_hook=as_annotated)
+    return msgspec.msgpack.decode(
+        answer,
+        type=annotation,
+        ext_hook=lambda _, content: np.load(io.BytesIO(content), allow_pickle=False),
+        dec_hook=lambda _, array: np.asarray(array),
+    )

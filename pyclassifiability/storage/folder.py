@@ -99,15 +99,6 @@ def damaged(directory: Path, cause: object) -> InputError:
     )
 
 
-def belongs_to_results(path: Path) -> bool:
-    """Tell whether a file is one of the results in its folder."""
-    record = path.with_name(RECORD)
-    names = {name for name, _ in _read_journal(path.parent)}
-    if record.is_file() and _is_our_record(record.read_bytes()):
-        names |= {RECORD, *_decode_record(record).files}
-    return path.name in names
-
-
 def checksum(path: Path) -> str:
     """Return a file's SHA-256."""
     with path.open("rb") as file:
@@ -201,13 +192,12 @@ def holding(directory: Path) -> Iterator[None]:
 
 
 def _decode_record(path: Path) -> Record:
-    content = path.read_bytes() if path.is_file() else b""
-    if not _is_our_record(content):
+    if not _is_our_record(path):
         raise InputError(
             f"{path} is damaged, or was not written by pyclassifiability. Choose another folder."
         )
     try:
-        document = json.loads(content)
+        document = json.loads(path.read_bytes())
         if document["format"] <= RUN_FORMAT:
             return msgspec.convert(document, Record)
     except (ValueError, LookupError, TypeError, RecursionError, msgspec.MsgspecError) as error:
@@ -215,9 +205,10 @@ def _decode_record(path: Path) -> Record:
     raise InputError(f"{path} comes from a later pyclassifiability. Upgrade to read it.")
 
 
-def _is_our_record(content: bytes) -> bool:
+def _is_our_record(path: Path) -> bool:
     """Tell by its mark, which a record that is cut short still has."""
-    return f'"package":"{PACKAGE}"'.encode() in b"".join(content.split())
+    mark = f'"package":"{PACKAGE}"'.encode()
+    return path.is_file() and mark in b"".join(path.read_bytes().split())
 
 
 def _read_journal(directory: Path) -> _Versions:
@@ -239,7 +230,11 @@ def check_replaceable(path: Path, is_ours: Callable[[Path], bool], kind: str) ->
                 f"{path} exists and is not {kind} as pyclassifiability wrote it, so it will not "
                 "be replaced. Move it, or choose another file name."
             )
-        if belongs_to_results(path.resolve()):
+        record = path.resolve().with_name(RECORD)
+        results = {name for name, _ in _read_journal(record.parent)}
+        if _is_our_record(record):
+            results |= {RECORD, *_decode_record(record).files}
+        if path.resolve().name in results:
             raise InputError(
                 f"{path} is one of the results in its folder, so it will not be replaced. "
                 "Choose another file name."

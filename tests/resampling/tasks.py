@@ -2,7 +2,6 @@
 
 import os
 import signal
-from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,7 +21,7 @@ def subtract(shared, task) -> int:
 class Rich:
     values: Floats
     scores: dict[tuple[str, str], Floats] | None
-    counts: Counter[tuple[str, str]]
+    counts: dict[tuple[str, str], int]
     failures: list[tuple[int, str]]
     gain: float
 
@@ -31,7 +30,7 @@ def rich(shared, task) -> Rich:
     shared["log"].touch()
     values = np.array([[np.nan, np.inf], [0.1, task]]).T
     scores = {("auc", "genes"): values[:0]} if task else None
-    return Rich(values, scores, Counter({("a", "b"): 2}), [(np.int64(1), "é")], np.float64(0.1))
+    return Rich(values, scores, {("a", "b"): 2}, [(np.int64(1), "é")], np.float64(0.1))
 
 
 def matrix_is_mapped(shared, task):

@@ -1,7 +1,6 @@
 import pickle
 import resource
 import sqlite3
-from collections import Counter
 from contextlib import closing
 
 import numpy as np
@@ -48,7 +47,6 @@ def test_answers_come_back_as_they_were(run, tmp_path, capsys):
     assert not (tmp_path / "log").exists()
     assert "Resuming" in capsys.readouterr().err
     np.testing.assert_equal(list(map(vars, again)), list(map(vars, first)))
-    assert isinstance(again[0].counts, Counter)
 
 
 @pytest.mark.parametrize(

@@ -1,15 +1,15 @@
 """``verify``: a finished comparison against the plain R script, or against other code."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from os import PathLike
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from pyclassifiability.analyses.compare.tables import prediction_table
-from pyclassifiability.analyses.verify.plain_script import run_script
+from pyclassifiability.analyses.verify.plain_script import run_script, script_files
 from pyclassifiability.analyses.verify.saved_run import SavedRun, read_predictions
 from pyclassifiability.cohort.wording import listed
 from pyclassifiability.errors import InputError
@@ -24,25 +24,9 @@ from pyclassifiability.resampling.workers import Execution, Workers
 _KEY = [*FOLD_COLUMNS, "model"]
 
 # Absolute for numbers up to 1, and relative above.
-TOLERANCE = 1e-8
-
-
-@dataclass
-class Tally:
-    """Agreements by stage, and the first divergence met."""
-
-    agreeing: dict[str, int] = field(default_factory=dict)
-    checked: dict[str, int] = field(default_factory=dict)
-    first_divergence: str | None = None
-
-    def count(self, stage: str, agreeing: int, checked: int, divergence: str | None) -> None:
-        self.agreeing[stage] = self.agreeing.get(stage, 0) + agreeing
-        self.checked[stage] = self.checked.get(stage, 0) + checked
-        self.first_divergence = self.first_divergence or divergence
-
-    def table(self, unit: str) -> pd.DataFrame:
-        rows = [(stage, self.agreeing[stage], self.checked[stage], unit) for stage in self.checked]
-        return pd.DataFrame(rows, columns=["stage", "agreeing", "checked", "unit"])
+_TOLERANCE = 1e-8
+# A stage, how many of its units agree, how many were checked, and its first divergence.
+_Check = tuple[str, int, int, str | None]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -123,48 +107,32 @@ def _against_script(run: SavedRun, count: int | Literal["all"]) -> Verification:
     total = len(keys)
     if count != "all" and count < total:
         keys = [keys[i] for i in np.linspace(0, total - 1, count).round().astype(int)]
-    altered = _first_altered(run, saved) if run.edited_files() else None
-    chosen = run.splits.only(keys)
-    answers = run_script(run.study, run.genes, chosen, models, run.switches)
-
-    tally = Tally()
-    predictions = saved[saved["model"].isin(models)], answers.predictions
+    chosen, checks = run.splits.only(keys), list[_Check]()
+    files = script_files(run.study, run.genes, chosen, models, run.switches)
+    rerun, stages = run_script(files, run.study.samples)
     for split in chosen:
-        key = chosen.repeat_numbers[split.repeat], (fold := split.fold)
-        ours, theirs = (table[table["repeat"] == key[0]] for table in predictions)
-        ours, theirs = ours[ours["fold"] == fold], theirs[theirs["fold"] == fold]
-        for stage, difference in (
-            *stage_differences(run, split, answers.stages[key]),
-            ("predictions", prediction_difference(ours, theirs)),
-        ):
-            divergence = difference and f"repeat {key[0]}, fold {fold}, {stage}: {difference}."
-            tally.count(stage, difference is None, 1, divergence)
+        repeat, fold = chosen.repeat_numbers[split.repeat], split.fold
+        rows = f"repeat == {repeat} and fold == {fold} and model in {list(models)}"
+        for stage, difference in _stage_differences(run, split, stages[repeat, fold]):
+            divergence = difference and f"repeat {repeat}, fold {fold}, {stage}: {difference}."
+            checks.append((stage, not divergence, 1, divergence))
+        divergence = _prediction_difference(saved.query(rows), rerun.query(rows), "R")
+        checks.append(("predictions", not divergence, 1, divergence))
+    table, divergence = _tally(checks, "folds")
     subject = f"{run.directory} against the plain R script, on {len(keys)} of {total:,} folds"
-    divergence = tally.first_divergence or altered or run.edited_option()
-    return Verification(subject, tally.table("folds"), divergence, run.unchecked)
+    divergence = divergence or _first_altered(run, saved) or run.edited_option()
+    return Verification(subject, table, divergence, run.unchecked)
 
 
 def _first_altered(run: SavedRun, saved: pd.DataFrame) -> str | None:
     """An edit may lie outside the folds that R reruns, so refit them all the fast way."""
+    if not (edited := run.edited_files()):
+        return None
     plan, models = Plan(run.study, run.learners), tuple(run.learners)
     with Workers(plan, Execution(), None) as workers:
         refitted = prediction_table(plan, evaluate(workers, models, run.splits, "folds"))
-    saved = saved[saved["model"].isin(models)]
-    pairs = saved.merge(refitted.astype(object), "outer", _KEY, suffixes=("", "_refit"))
-    same = pd.Series(True, pairs.index)
-    for column in ("truth", "prediction", "probability"):
-        ours, refit = (
-            pd.to_numeric(pairs[c], errors="coerce") for c in (column, f"{column}_refit")
-        )
-        same &= (ours - refit).abs() <= TOLERANCE
-    for column in ("router", "route"):
-        same &= pairs[column] == pairs[f"{column}_refit"].fillna("")
-    if same.all():
-        return None
-    return (
-        f"{_place(pairs[~same].iloc[0])}, predictions: the saved row is not what the models give; "
-        f"{listed(run.edited_files())} changed after the run."
-    )
+    found = _prediction_difference(saved[saved["model"].isin(models)], refitted, "a refit")
+    return found and f"{found} {listed(edited)} changed after the run."
 
 
 def _against_file(run: SavedRun, path: str | PathLike[str]) -> Verification:
@@ -177,8 +145,7 @@ def _against_file(run: SavedRun, path: str | PathLike[str]) -> Verification:
             f"{_place(strangers.iloc[0])}. Use the folds of folds.csv, and the model names "
             f"{', '.join(run.models)}."
         )
-    tally, held_out = Tally(), np.count_nonzero(run.splits.folds)
-    unchecked = {}
+    checks, unchecked, held_out = list[_Check](), {}, np.count_nonzero(run.splits.folds)
     for model in run.models:
         rows = pairs[pairs["model"] == model].sort_values(["repeat", "fold"], kind="stable")
         differing, divergence = rows[rows["prediction"] != rows["prediction_theirs"]], None
@@ -189,21 +156,26 @@ def _against_file(run: SavedRun, path: str | PathLike[str]) -> Verification:
                 f"{row['prediction_theirs']:.0f} in {path}."
             )
         if len(rows):
-            tally.count(model, len(rows) - len(differing), len(rows), divergence)
+            checks.append((model, len(rows) - len(differing), len(rows), divergence))
         if missing := held_out - len(rows):
             unchecked[model] = f"the file lacks {missing:,} of its {held_out:,} predictions"
-    subject = f"{run.directory} against {path}"
-    return Verification(subject, tally.table("predictions"), tally.first_divergence, unchecked)
-
-
-def _place(row: pd.Series) -> str:
-    return (
-        f"repeat {row['repeat']}, fold {row['fold']}, sample {row['sample']!r}, "
-        f"model {row['model']}"
+    return Verification(
+        f"{run.directory} against {path}", *_tally(checks, "predictions"), unchecked
     )
 
 
-def stage_differences(
+def _tally(checks: list[_Check], unit: str) -> tuple[pd.DataFrame, str | None]:
+    """Return the agreements by stage, and the first divergence met."""
+    table = pd.DataFrame([check[:3] for check in checks], columns=["stage", "agreeing", "checked"])
+    totals = table.groupby("stage", sort=False, as_index=False).sum().assign(unit=unit)
+    return totals, next((divergence for *_, divergence in checks if divergence), None)
+
+
+def _place(row: Any) -> str:
+    return "repeat {repeat}, fold {fold}, sample {sample!r}, model {model}".format_map(row)
+
+
+def _stage_differences(
     run: SavedRun, split: Split, theirs: Mapping[str, list[float]]
 ) -> Iterator[tuple[str, str | None]]:
     """Yield each stage that the script ran, in order, with what differs or None."""
@@ -228,23 +200,25 @@ def stage_differences(
         yield "routes", _by_patient(router.hard(patients), theirs["routes"], samples)
 
 
-def prediction_difference(saved: pd.DataFrame, rerun: pd.DataFrame) -> str | None:
-    """The first difference between two tables of one fold's predictions."""
-    pairs = saved.merge(rerun, "outer", ["sample", "model"], suffixes=("", "_r"), indicator=True)
-    for row in pairs.to_dict("records"):
-        place = f"sample {row['sample']!r}, model {row['model']}"
-        if row["_merge"] != "both":
-            return f"{place} is in only one of predictions.csv and the rerun"
+def _prediction_difference(saved: pd.DataFrame, rerun: pd.DataFrame, source: str) -> str | None:
+    """Return the first difference between two tables of predictions, in words."""
+    rerun = rerun.astype(object).where(rerun.notna(), "")
+    pairs = saved.merge(rerun, "outer", _KEY, suffixes=("", "_rerun"))
+    for cells in pairs.itertuples(index=False):
+        row = dict(zip(pairs, cells, strict=True))
         for column in ("truth", "prediction", "probability", "router", "route"):
-            ours, theirs = row.get(column), row[f"{column}_r"]
-            if not _same(ours, theirs):
-                return f"{place}: {column} is {ours} in predictions.csv and {theirs} in R"
+            if not _same(ours := row[column], theirs := row[f"{column}_rerun"]):
+                return (
+                    f"repeat {row['repeat']}, fold {row['fold']}, predictions: sample "
+                    f"{row['sample']!r}, model {row['model']}: {column} is {ours} in "
+                    f"predictions.csv and {theirs} in {source}."
+                )
     return None
 
 
-def _same(ours: object, theirs: object) -> bool:
+def _same(ours: Any, theirs: Any) -> bool:
     try:
-        return ours == theirs or abs(float(str(ours)) - float(str(theirs))) <= TOLERANCE
+        return bool(ours == theirs or abs(float(ours) - float(theirs)) <= _TOLERANCE)
     except ValueError:
         return False
 
@@ -261,7 +235,7 @@ def _choices(ours: list[int], counted_from_1: list[float], names: Sequence[str])
 
 
 def _by_patient(ours: np.ndarray, theirs: list[float], samples: Sequence[str]) -> str | None:
-    differs = np.abs(ours - np.array(theirs)) > TOLERANCE * np.maximum(1, np.abs(theirs))
+    differs = np.abs(ours - np.array(theirs)) > _TOLERANCE * np.maximum(1, np.abs(theirs))
     if not differs.any():
         return None
     i = int(differs.argmax())

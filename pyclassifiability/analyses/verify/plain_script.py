@@ -4,7 +4,6 @@ import os
 import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -76,9 +75,8 @@ def export(directory: str | PathLike[str], destination: str | PathLike[str]) -> 
         if edit := run.edited_option():
             raise damaged(directory, edit.rstrip("."))
         if len(run.unchecked) < len(run.models):
-            files |= script_files(
-                run.study, run.genes, run.splits, run.scripted_models(), run.switches
-            )
+            models = run.scripted_models()
+            files |= script_files(run.study, run.genes, run.splits, models, run.switches)
     source = {key: value for key, value in read_document(directory).items() if key != "files"}
     about = {"package": PACKAGE, "format": RUN_FORMAT, "analysis": "export"}
     ResultFolder(destination, "export").replace(about | {"source": source}, files)
@@ -97,14 +95,6 @@ def _typed(name: str, cells: pd.Series) -> object:
         if pd.to_numeric(given, errors="coerce").notna().all():
             return cells.replace("", "nan").to_numpy(dtype=object).astype(float)
     return cells.tolist()
-
-
-@dataclass(frozen=True)
-class PlainAnswers:
-    """The script's predictions, and for each repeat and fold the numbers of each stage."""
-
-    predictions: pd.DataFrame
-    stages: dict[tuple[int, int], dict[str, list[float]]]
 
 
 def script_files(
@@ -141,15 +131,11 @@ def script_files(
 
 
 def run_script(
-    study: Study,
-    genes: Sequence[str],
-    splits: Splits,
-    models: Sequence[str],
-    switches: Mapping[str, Any],
-) -> PlainAnswers:
-    """Run it in an Rscript process of its own."""
+    files: Mapping[str, FileWriter], samples: Sequence[str]
+) -> tuple[pd.DataFrame, dict[tuple[int, int], dict[str, list[float]]]]:
+    """Run these `script_files`. Return the predictions, and each repeat and fold's stages."""
     with scratch_folder() as folder:
-        for file, write in script_files(study, genes, splits, models, switches).items():
+        for file, write in files.items():
             write(folder / file)
         command = [str(rscript()), "--no-init-file", "--no-site-file", SCRIPT.name]
         process = subprocess.run(
@@ -165,13 +151,12 @@ def run_script(
             raise missing_package(process.stdout.strip())
         if process.returncode:
             raise RError(f"The plain R script stopped:\n{process.stderr.strip()}")
-        answers = read_table(folder / "r-predictions.csv")
-        predictions = keyed_by_fold(answers, study.samples, "The plain R script")
+        predictions = keyed_by_fold(read_table(folder / "r-predictions.csv"), samples, SCRIPT.name)
         stages: dict[tuple[int, int], dict[str, list[float]]] = {}
         rows = pd.read_csv(folder / "r-stages.csv", dtype={"values": str}, keep_default_na=False)
         for repeat, fold, stage, values in rows.itertuples(index=False):
             stages.setdefault((repeat, fold), {})[stage] = [float(v) for v in values.split()]
-    return PlainAnswers(predictions, stages)
+    return predictions, stages
 
 
 def _clinical_table(study: Study) -> pd.DataFrame:
