@@ -112,7 +112,8 @@ def h5ad(tmp_path):
     ("layer", "expected"), [(None, VALUES[:, :2]), ("shifted", VALUES[:, :2] + 1), ("raw", VALUES)]
 )
 def test_anndata_gives_both_tables(h5ad, layer, expected):
-    cohort = read_cohort(h5ad, h5ad, expression_sheet=layer, variables=["type"], outcome="dead")
+    types = {"variables": ["type"], "factors": ["type"]}
+    cohort = read_cohort(h5ad, h5ad, expression_sheet=layer, outcome="dead", **types)
     assert cohort.samples == tuple(PATIENTS["id"])
     assert cohort.genes[:2] == ("g1", "g2")
     np.testing.assert_array_equal(cohort.expression, expected)

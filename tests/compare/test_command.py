@@ -149,20 +149,23 @@ def test_an_ascii_locale_and_a_closed_pipe_cost_no_results(files, tmp_path):
 
 @pytest.mark.parametrize("error", [KeyError("lost"), OSError(errno.ENOSPC, "lost")])
 def test_an_unexpected_failure_is_not_taken_for_a_difference(error, monkeypatch, capsys):
-    def fail(args):
+    def fail(*_, **__):
         raise error
 
-    monkeypatch.setattr("pyclassifiability.cli.commands.verify.run", fail)
+    monkeypatch.setattr("pyclassifiability.analyses.verify.analysis.verify", fail)
     assert main(["verify", "out"]) == 3
     assert "lost" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("arguments", [["--help"], ["compare"]])
-def test_help_and_usage_errors_load_nothing_heavy(arguments):
+# The options of compare are declared by its learners, which need NumPy.
+@pytest.mark.parametrize(
+    ("arguments", "also"), [(["--help"], ["numpy"]), (["predict"], ["numpy"]), (["compare"], [])]
+)
+def test_help_and_usage_errors_load_nothing_heavy(arguments, also):
     command = [sys.executable, "-X", "importtime", "-m", "pyclassifiability", *arguments]
     imports = subprocess.run(command, capture_output=True, text=True, check=False).stderr
     assert "argparse" in imports
-    assert not any(name in imports for name in ("numpy", "rpy2", "sklearn", "matplotlib"))
+    assert not any(name in imports for name in ("rpy2", "sklearn", "matplotlib", *also))
 
 
 @pytest.mark.parametrize(("option", "label"), [([], "GSE1992"), (["--simulated"], "SIMULATED")])
