@@ -34,7 +34,8 @@ _EXAMPLE = """Examples
 
 class _FrameOptions(msgspec.Struct, frozen=True):
     variables: Annotated[
-        Any, about("the clinical columns of X; text and categorical ones are factors")
+        Any,
+        about("the clinical columns of X, by name or in an array by position; text makes a factor"),
     ] = ()
     genes: Annotated[Any, about("the gene columns of X; by default, all the others")] = None
     poor: Annotated[Any, about("the label of poor prognosis, unless y is 0/1 or true/false")] = None

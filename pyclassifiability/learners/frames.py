@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_array, column_or_1d
 
 from pyclassifiability.arrays import Bools, Floats
 from pyclassifiability.cohort.cohort import Cohort
-from pyclassifiability.cohort.encoding import describe_variables, encode
+from pyclassifiability.cohort.encoding import describe_variables, encode_with_gaps
 from pyclassifiability.cohort.expression import refuse_unlogged
 from pyclassifiability.cohort.ids import repeats
 from pyclassifiability.cohort.table import Table
@@ -46,13 +46,15 @@ def features_and_outcome(cohort: Cohort) -> tuple[pd.DataFrame, "pd.Series[int]"
 def as_frame(X: Any) -> pd.DataFrame:
     if isinstance(X, pd.DataFrame):
         return X
-    return pd.DataFrame(check_array(X, dtype=None, ensure_all_finite=False), copy=False)
+    values = check_array(X, dtype=None, ensure_all_finite=False)
+    # One column of text makes a whole array's cells objects.
+    return pd.DataFrame(values, copy=False).infer_objects()
 
 
 def two_classes(y: Any, poor: object, patients: int) -> tuple[Any, int, Bools]:
     """The sorted labels, the poor one's position among them, and who has it."""
     labels = column_or_1d(y, warn=True)
-    if len(labels) != patients or pd.isna(labels).any():
+    if len(labels) != patients or (pd.isna(labels) | (labels == np.inf)).any():
         raise InputError(f"y needs one class for each of the {patients} patients, none missing.")
     check_classification_targets(labels)
     classes, counts = np.unique(labels, return_counts=True)
@@ -81,11 +83,11 @@ class FrameLayout:
     def learn(
         cls,
         X: pd.DataFrame,
-        variables: Sequence[str],
+        variables: Any,
         genes: Sequence[Hashable] | None,
         learner: Learner,
     ) -> "FrameLayout":
-        variables = [variables] if isinstance(variables, str) else list(variables)
+        variables = [variables] if np.isscalar(variables) else list(variables)
         if twice := repeats(variables):
             raise InputError(f"variables names {listed(twice)} twice. Name each once.")
         _require(X, variables)
@@ -96,13 +98,16 @@ class FrameLayout:
         else:
             gene_names = X.columns.drop(variables) if genes is None else pd.Index(list(genes))
             if gene_names.empty:
-                raise InputError("X has no gene columns beside the clinical variables.")
+                raise InputError(
+                    f"X has {len(X.columns)} feature(s), and no gene beside the clinical variables."
+                )
         names = variables if learner.reads_variables else []
         return cls(describe_variables(Table(X), names), gene_names, X.columns)
 
     def clinical(self, X: pd.DataFrame) -> Floats:
-        _require(X, [variable.name for variable in self.variables])
-        return encode(X, self.variables, strict=False)
+        _require(X, names := [variable.name for variable in self.variables])
+        codes = encode_with_gaps(Table(X), self.variables, strict=False)
+        return _finite(codes, "Variable", names, X.index)
 
     def named(self, X: Any, estimator: str) -> pd.DataFrame:
         """Return new patients as a frame. Columns without names must be those of training."""
@@ -142,13 +147,17 @@ class FrameLayout:
             raise InputError(
                 f"{listed(text)} in X must be numbers to be genes. List them in variables."
             ) from None
-        if not np.isfinite(values).all():
-            row, column = np.argwhere(~np.isfinite(values))[0]
-            raise InputError(
-                f"Gene {self.genes[column]!r} is {values[row, column]} for patient "
-                f"{X.index[row]!r}. Fill each NaN and inf first, as Cohort does."
-            )
-        return values
+        return _finite(values, "Gene", self.genes, X.index)
+
+
+def _finite(values: Floats, kind: str, names: Any, patients: pd.Index) -> Floats:
+    if not np.isfinite(values).all():
+        row, column = np.argwhere(~np.isfinite(values))[0]
+        raise InputError(
+            f"{kind} '{names[column]}' is {values[row, column]} for patient '{patients[row]}'. "
+            "Fill in each NaN and inf first, or leave that patient out."
+        )
+    return values
 
 
 def _numbered(columns: pd.Index) -> bool:

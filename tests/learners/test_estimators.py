@@ -8,6 +8,7 @@ from sklearn.model_selection import GridSearchCV, PredefinedSplit, cross_val_pre
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import pyclassifiability as pc
 from tests.two_class import awkward_cohort
@@ -24,6 +25,18 @@ ESTIMATORS = {
     "averaged": pc.AveragedClassifier(variables=VARIABLES, n_genes=10),
 }
 each_model = pytest.mark.parametrize("name", ESTIMATORS)
+# The checks of scikit-learn that cannot apply. docs/api.md lists them too.
+CANNOT_APPLY = {
+    "check_classifiers_classes": "it changes the labels between fits, and never says which is poor",
+    "check_dtype_object": "it wants NumPy's TypeError for a cell that is no number, not InputError",
+    "check_array_api_input": "the models take NumPy arrays and data frames alone",
+}
+# These label the classes 1 and 2, so the estimator is told which is poor.
+LABELLED_1_AND_2 = (
+    "check_estimators_dtypes",
+    "check_classifier_data_not_an_array",
+    "check_fit2d_1feature",
+)
 
 
 @pytest.fixture(scope="module")
@@ -104,7 +117,7 @@ def test_routing_needs_no_genes():
         (X, Y, {"genes": ["g1", "absent"]}, "lacks the columns 'absent'"),
         (X, Y, {"genes": ["absent", "g1"]}, "lacks the columns 'absent'"),
         (X.rename(columns={"g2": "g1"}), Y, {}, "repeats the columns 'g1'"),
-        (X.assign(**{VARIABLES[0]: np.nan}), Y, {}, "row '01005'.*the value is missing"),
+        (X.assign(**{VARIABLES[0]: np.nan}), Y, {}, r"'size \(mm\)' is nan for patient '01005'"),
         (X, Y, {"variables": [*VARIABLES, VARIABLES[0]]}, r"names 'size \(mm\)' twice"),
         (X, Y, {"variables": []}, "Name the clinical columns"),
         (X, Y, {"variables": VARIABLES[:1]}, "must be numbers to be genes"),
@@ -131,3 +144,26 @@ def test_an_array_must_have_the_training_columns():
         pc.InputError, match="41 features, but ExpressionClassifier is expecting 40"
     ):
         model.predict(np.c_[np.arange(len(Y)), genes])
+
+
+def test_an_array_s_variables_are_named_by_position():
+    named = clone(ESTIMATORS["multistep"]).fit(X, Y)
+    array = X.to_numpy(dtype=object)
+    numbered = clone(named).set_params(variables=range(len(VARIABLES))).fit(array, Y)
+    np.testing.assert_array_equal(numbered.predict_proba(array), named.predict_proba(X))
+    assert VARIABLES[numbered.router_] == named.router_
+
+
+@each_model
+def test_scikit_learn_s_own_checks(name):
+    # Its random numbers are not expression values, so they may not look logged.
+    model = type(ESTIMATORS[name])(variables=[] if name == "expression" else [0], scale="log")
+    for estimator, check in estimator_checks_generator(model):
+        title, estimator = check.func.__name__, clone(estimator)
+        if title in LABELLED_1_AND_2:
+            estimator.set_params(poor=2)
+        if (name, title) == ("clinical", "check_classifiers_train"):
+            # Its accuracy needs both columns, and this model reads no genes.
+            estimator.set_params(variables=[0, 1])
+        if title not in CANNOT_APPLY:
+            check(estimator)
