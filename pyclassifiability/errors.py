@@ -29,11 +29,26 @@ class _NamesOptions(BaseException):
 
 
 class ClassifiabilityError(_NamesOptions, Exception):
-    """The root of this package's exceptions."""
+    """The root of this package's exceptions.
+
+    Examples
+    --------
+    >>> issubclass(pc.InputError, pc.ClassifiabilityError)
+    True
+    """
 
 
 class InputError(ClassifiabilityError, ValueError):
-    """The data or the options cannot be used. The message names the cause and the remedy."""
+    """The data or the options cannot be used. The message names the cause and the remedy.
+
+    Examples
+    --------
+    >>> try:
+    ...     pc.simulate(seed=-1)
+    ... except pc.InputError as error:
+    ...     print(error)
+    `seed` must be a whole number from 0 to 4,294,967,295; not -1.
+    """
 
 
 class WorkerError(ClassifiabilityError):
@@ -41,4 +56,13 @@ class WorkerError(ClassifiabilityError):
 
 
 class DataWarning(_NamesOptions, UserWarning):
-    """The analysis can go on, but something in the data deserves a look."""
+    """The analysis can go on, but something in the data deserves a look.
+
+    Examples
+    --------
+    To stop a script at any such warning:
+
+    >>> import warnings
+    >>> with warnings.catch_warnings(action="error", category=pc.DataWarning):
+    ...     cohort = pc.simulate(genes=60)
+    """

@@ -24,6 +24,7 @@ _ESTIMATE = ["balanced_error", "lower", "upper"]
 _COLOUR = COLOURS["expression"]
 
 
+@style.figure_of(style.COMPARISON)
 def balanced_errors(result: Comparison, ax: Axes | None = None) -> Axes:
     """Each model's cross-validated balanced error and 95% interval. Lower is better."""
     table = result.performance
@@ -35,6 +36,7 @@ def balanced_errors(result: Comparison, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@style.figure_of(style.COMPARISON)
 def within_groups(result: Comparison, ax: Axes | None = None) -> Axes:
     """The genes' and the clinical variables' balanced errors inside the easy and the hard group.
 
@@ -61,6 +63,7 @@ def within_groups(result: Comparison, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@style.figure_of(style.VALIDATION)
 def performance(result: Validation, ax: Axes | None = None) -> Axes:
     """A saved two-class model's measures in the new cohort, with 95% intervals."""
     table, colour = result.measures, COLOURS[result.model.name]
@@ -82,6 +85,7 @@ def _error_axis(ax: Axes, table: pd.DataFrame) -> None:
     ax.xaxis.set_major_formatter(style.PERCENT)
 
 
+@style.figure_of(style.COMPARISON, "That of `added_value` serves too.")
 def gene_stability(result: Comparison | AddedValue, ax: Axes | None = None) -> Axes:
     """The share of resamples that selected each gene, steadiest first, of those ever selected."""
     genes = required(result.genes, "a model that selects genes")
@@ -101,6 +105,7 @@ def gene_stability(result: Comparison | AddedValue, ax: Axes | None = None) -> A
     return ax
 
 
+@style.figure_of(style.COMPARISON, "That of `added_value` serves too.")
 def gene_counts(result: Comparison | AddedValue, ax: Axes | None = None) -> Axes:
     """The gene score's cross-validated accuracy against its number of genes. Higher is better."""
     table = required(result.gene_counts, "the gene_counts option")

@@ -47,10 +47,17 @@ def nomogram(
     ----------
     model
         The result of ``added_value``, or a saved risk model.
+    ax
+        The axes to draw on, which are returned; by default those of a new pyplot figure.
     which
         "clinical", "marker" or "combined".
     horizon
         The time at which risk is read; by default the model's own.
+
+    Examples
+    --------
+    >>> result = pc.added_value(pc.simulate("additive", genes=60), repeats=1, jobs=1)
+    >>> pc.figures.nomogram(result, which="clinical").figure.savefig("nomogram.svg")
     """
     fitted = model.model if isinstance(model, RiskValidation) else model
     scales = nomogram_scales(fitted, which, horizon)

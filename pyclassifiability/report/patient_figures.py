@@ -39,6 +39,7 @@ _ROUTER_BARS = {
 _ARROW = 1.5
 
 
+@style.figure_of(style.COMPARISON)
 def patient_errors(result: Comparison, ax: Axes | None = None) -> Axes:
     """How often each model misclassified each patient when that patient was held out."""
     models = list(result.performance["model"])
@@ -52,6 +53,7 @@ def patient_errors(result: Comparison, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@style.figure_of(style.COMPARISON)
 def heat_map(result: Comparison, ax: Axes | None = None) -> Axes:
     """The 100 genes with the largest fold changes in the whole cohort, each standardised.
 
@@ -123,6 +125,7 @@ def _colour_key(ax: Axes, image: AxesImage, ticks: dict[float, str], title: str)
     key.text(-0.07, 0.5, title, transform=key.transAxes, ha="right", va="center", color=MUTED)
 
 
+@style.figure_of(style.COMPARISON)
 def routing(result: Comparison, ax: Axes | None = None) -> Axes:
     """The multi-step model as fitted to the whole cohort: its rule, and who takes each route."""
     rule, patients = required(result.rule, "the multistep model"), result.patients
@@ -144,6 +147,7 @@ def routing(result: Comparison, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@style.figure_of(style.COMPARISON)
 def routers(result: Comparison, ax: Axes | None = None) -> Axes:
     """How often each variable was the router, and its weight as the router in ``averaged``.
 

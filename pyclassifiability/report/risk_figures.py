@@ -29,6 +29,7 @@ _SIDES = {"high": (COLOURS["marker"], "-"), "low": (MUTED, "--")}
 _PANEL_LINES = 7
 
 
+@style.figure_of(style.RISKS)
 def four_models(result: RiskValidation, ax: Axes | None = None) -> Axes:
     """The measure that decides the verdict, validated and apparent. Higher is better."""
     measure = result.verdict.measure
@@ -46,6 +47,7 @@ def four_models(result: RiskValidation, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@style.figure_of(style.RISKS, "That of a two-class model serves too.")
 def roc(result: RiskValidation | Validation, ax: Axes | None = None) -> Axes:
     """Validated ROC curves: for poor prognosis, or for an event by the horizon."""
     with drawing(ax, height=4.3) as ax:
@@ -64,6 +66,7 @@ def roc(result: RiskValidation | Validation, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@style.figure_of(style.RISKS_OVER_TIME)
 def auc_over_time(result: RiskValidation, ax: Axes | None = None) -> Axes:
     """The validated AUC for an event by each time, with the combined model's 95% intervals."""
     table = required(result.auc_over_time, "a time-to-event outcome")
@@ -81,6 +84,7 @@ def auc_over_time(result: RiskValidation, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@style.figure_of(style.RISKS)
 def calibration(result: RiskValidation, ax: Axes | None = None) -> Axes:
     """Observed against predicted risk in groups of patients, validated, with 95% intervals."""
     table = result.calibration.dropna(subset=["predicted", "observed"])
@@ -98,6 +102,7 @@ def calibration(result: RiskValidation, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@style.figure_of(style.RISKS)
 def decision_curve(result: RiskValidation, ax: Axes | None = None) -> Axes:
     """The validated net benefit of treating patients whose risk is above each threshold."""
     curves = result.decision_curve.pivot(index="threshold", columns="model", values="validated")
@@ -118,6 +123,7 @@ def _time_label(result: RiskValidation) -> str:
     return wrapped(f"Time ({result.cohort.options.time})", 56)
 
 
+@style.figure_of(style.RISKS)
 def reclassification(result: RiskValidation, ax: Axes | None = None) -> Axes:
     """Patients by their risk category under the clinical and under the combined model."""
     table = result.reclassification
@@ -148,6 +154,7 @@ def reclassification(result: RiskValidation, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@style.figure_of(style.RISKS_OVER_TIME)
 def risk_groups(result: RiskValidation, ax: Axes | None = None) -> Axes:
     """Cumulative risk by high and low marker in each existing risk group, with numbers at risk.
 

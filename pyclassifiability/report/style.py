@@ -5,6 +5,7 @@ Importing this, or any figure, loads no matplotlib; drawing does.
 
 from __future__ import annotations
 
+import inspect
 import io
 import re
 import textwrap
@@ -36,6 +37,48 @@ _OURS = "pyclassifiability"
 _MARGIN = 0.4
 
 _T = TypeVar("_T")
+_Figure = TypeVar("_Figure", bound=Callable[..., Any])
+
+# For the figures' docstrings: each kind of result, in words and as an example.
+COMPARISON = """What `compare` returns.
+>>> cohort = pc.simulate(patients=60, genes=60)
+>>> result = pc.compare(cohort, models="multistep", k=2, repeats=1, gene_counts=[5, 20], jobs=1)"""
+RISKS = """What `added_value` returns, or `validate` for its model.
+>>> result = pc.added_value(pc.simulate("additive", genes=60), repeats=1, jobs=1)"""
+RISKS_OVER_TIME = """What `added_value` returns for a time to an event, or `validate` for its model.
+>>> cohort = pc.demo_cohort(poor_before=None, good_after=None, risk_groups="er_positive")
+>>> result = pc.added_value(cohort, horizon=36, repeats=1, n_genes=20, jobs=1)"""
+VALIDATION = """What `validate` returns for a two-class model.
+>>> X, y = pc.features_and_outcome(pc.simulate("clinical", genes=60, seed=2))
+>>> model = pc.fit(pc.simulate("clinical", genes=60), "clinical")
+>>> result = pc.validate(model, X.assign(poor=y))"""
+_USAGE = """
+
+Parameters
+----------
+result
+    {}
+ax
+    The axes to draw on, which are returned; by default those of a new pyplot figure.
+
+Examples
+--------
+{}
+>>> pc.figures.{name}(result).figure.savefig("{name}.svg")
+"""
+
+
+def figure_of(result: str, also: str = "") -> Callable[[_Figure], _Figure]:
+    """Complete a figure's docstring with its parameters, and an example on this kind of result."""
+
+    def document(draw: _Figure) -> _Figure:
+        words, example = result.split("\n", 1)
+        usage = _USAGE.format(f"{words} {also}".strip(), example, name=draw.__name__)
+        draw.__doc__ = inspect.cleandoc(draw.__doc__ or "") + usage
+        return draw
+
+    return document
+
 
 PERCENT = "{x:.0%}"
 # For a line that marks chance, or the ideal.
