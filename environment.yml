@@ -14,6 +14,8 @@ dependencies:
   - r-survival
   - r-cmprsk
   - r-sfsmisc
+  - r-glmnet
+  - r-ranger
   # Needed by limma, or to install it
   - r-statmod
   - r-biocmanager

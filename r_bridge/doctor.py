@@ -16,6 +16,8 @@ _PACKAGES = {
     "cmprsk": "added-value with competing events",
     "limma": "gene tables, counts and moderated t",
     "sfsmisc": "verify",
+    "glmnet": "lasso, ridge and elastic-net",
+    "ranger": "survival-forest",
 }
 
 

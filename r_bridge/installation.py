@@ -14,7 +14,7 @@ _INSTALL_R = (
     "Install R 4.2 or later with one of:\n"
     "  make env    (in a clone of this project; needs micromamba, mamba or conda)\n"
     "  sudo apt-get install r-base-core r-cran-mass r-cran-randomforest r-cran-survival "
-    "r-cran-cmprsk r-cran-sfsmisc r-bioc-limma"
+    "r-cran-cmprsk r-cran-sfsmisc r-cran-glmnet r-cran-ranger r-bioc-limma"
 )
 
 

@@ -9,6 +9,7 @@ from pyclassifiability.learners.averaged import Averaged
 from pyclassifiability.learners.clinical import Clinical, Prevalidation
 from pyclassifiability.learners.expression import Expression, usual_gene_count
 from pyclassifiability.learners.forest import Forest
+from pyclassifiability.learners.rivals import ElasticNet, Lasso, Ridge, SurvivalForest
 from pyclassifiability.learners.routing import MultiStep
 from pyclassifiability.learners.training import Learner, Study
 from pyclassifiability.options import Option, checked, declared, flag, refuse_unknown
@@ -21,6 +22,10 @@ LEARNERS: list[type[Learner]] = [
     Forest,
     MultiStep,
     Averaged,
+    Lasso,
+    Ridge,
+    ElasticNet,
+    SurvivalForest,
 ]
 PAPER_MODELS = ("expression", "clinical", "prevalidation", "forest", "multistep")
 

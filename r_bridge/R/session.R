@@ -54,7 +54,7 @@ timed <- function(fit) {
 fitting_seconds <- function() seconds_fitting
 
 versions <- function() {
-  packages <- c("MASS", "randomForest", "survival", "cmprsk", "limma")
+  packages <- c("MASS", "randomForest", "survival", "cmprsk", "limma", "glmnet", "ranger")
   installed <- Filter(function(name) nzchar(system.file(package = name)), packages)
   c(
     list(R = as.character(getRversion())),
