@@ -6,7 +6,7 @@ Workers import this, so it stays clear of pandas.
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Self
 
@@ -15,11 +15,12 @@ import numpy as np
 from pyclassifiability.arrays import Bools, Floats, Ints
 from pyclassifiability.learners.design import Patients
 from pyclassifiability.learners.model import Hazard, Model, Problem, UnfittableError
-from pyclassifiability.learners.training import GeneScorer, Learner, Study
+from pyclassifiability.learners.training import GeneScorer, Learner, Study, TrainingSet
 from pyclassifiability.resampling.splits import Split, Splits
 from pyclassifiability.resampling.workers import Workers
 
 NO_ROUTER = -1
+_BY_MODEL = ("risk", "score", "poor", "hard", "router")
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,12 +99,16 @@ class Repeat:
 
 @dataclass(frozen=True, eq=False)
 class _Task:
-    """Above 0, ``permutation`` numbers a shuffle of the outcomes, which take their folds along."""
+    """Above 0, ``permutation`` numbers a shuffle of the outcomes, which take their folds along.
+
+    A training set ``recurs`` if it lies within a group, since routing may have fitted it before.
+    """
 
     models: tuple[str, ...]
     split: Split
-    watch: bool = False
-    permutation: int = 0
+    watch: bool
+    permutation: int
+    recurs: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,6 +160,14 @@ class HeldOut:
         hazards = [self._hazards.get((position, fold), none) for fold in numbers.tolist()]
         arrays = self.risk[:, position, rows], self.score[:, position, rows]
         return Repeat(self.models, rows, fit_of, *arrays, hazards)
+
+    def only(self, models: Sequence[str]) -> Self:
+        """Return some of the models' predictions."""
+        kept = [self.models.index(model) for model in models]
+        arrays = {name: getattr(self, name)[kept] for name in _BY_MODEL}
+        hazards = {key: [each[m] for m in kept] for key, each in self._hazards.items()}
+        problems = Counter({key: n for key, n in self.problems.items() if key[0] in models})
+        return replace(self, models=tuple(models), problems=problems, _hazards=hazards, **arrays)
 
     def repeats(self) -> Iterator[Repeat]:
         """Return the repeats in which some split was fitted."""
@@ -238,7 +251,9 @@ def _tasks(
     models: Sequence[str], splits: Splits, watch: bool, permutation: int = 0
 ) -> Iterator[_Task]:
     for first, *_ in splits.distinct:
-        yield _Task(tuple(models), splits.split(*first), watch, permutation)
+        yield _Task(
+            tuple(models), splits.split(*first), watch, permutation, splits.among is not None
+        )
 
 
 def _fit(plan: Plan, task: _Task) -> _Fit:
@@ -248,12 +263,12 @@ def _fit(plan: Plan, task: _Task) -> _Fit:
         train, test = np.sort(moved_to[train]), moved_to[test]
     if not study.outcome.take(np.unique(train)).can_be_fitted(study.horizon):
         return _Fit(None, failure="the training patients have too few events")
-    training = study.training_set(train)
+    training = study.training_set(train) if task.recurs else TrainingSet(study, train)
     models = ((name, plan.learners[name].fit(training)) for name in task.models)
     try:
         predictions = Predictions.of(models, study.patients.take(test), study.horizon)
     except UnfittableError as error:
         return _Fit(None, failure=str(error))
     if task.watch and plan.watched is not None:
-        return _Fit(predictions, training.prevalidated(plan.watched).score.genes)
+        return _Fit(predictions, plan.watched.selected(training))
     return _Fit(predictions)

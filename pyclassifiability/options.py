@@ -25,7 +25,8 @@ Probability = Annotated[float, msgspec.Meta(gt=0, lt=1)]
 Time = Annotated[float, msgspec.Meta(gt=0, lt=1e15)]
 Count = Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]
 RESAMPLING = "validation"
-SWITCHES = "switches, for choices that the paper leaves open"
+SWITCHES = "the models"
+TWO_CLASSES = "switches for two classes, where the paper leaves a choice open"
 
 
 def about(text: str, metavar: str | None = None, group: str | None = None) -> msgspec.Meta:

@@ -80,8 +80,11 @@ def step_aic(
 def best_single_glm(
     x: ArrayLike, levels: Sequence[int], y: ArrayLike, tolerance: float
 ) -> tuple[SelectedFit, float]:
-    """The one-column model with the smallest AIC, and how far below the empty model's that is."""
-    reply = call("best_single_logistic", x=x, levels=levels, y=y, tolerance=tolerance)
+    """The one-column model with the smallest AIC, and how far below the empty model's that is.
+
+    It is logistic if ``y`` holds only 0 and 1, and otherwise linear.
+    """
+    reply = call("best_single_glm", x=x, levels=levels, y=y, tolerance=tolerance)
     return _as_selected(reply), float(reply["aic_gain"][0])
 
 
@@ -95,11 +98,16 @@ def _as_selected(reply: Reply) -> SelectedFit:
     )
 
 
-def grow_forest(x: ArrayLike, levels: Sequence[int], y: ArrayLike, seed: int) -> bytes:
-    """The serialised forest. Some column must vary, or ``randomForest`` never returns."""
-    return cast(bytes, call("grow_forest", seed=seed, x=x, levels=levels, y=y).value)
+def grow_forest(
+    x: ArrayLike, levels: Sequence[int], y: ArrayLike, seed: int, node: int | None = None
+) -> bytes:
+    """The serialised forest. Some column must vary, or ``randomForest`` never returns.
+
+    Given the size of the smallest ``node`` to split, it regresses ``y`` and does not classify it.
+    """
+    return cast(bytes, call("grow_forest", seed=seed, x=x, levels=levels, y=y, node=node).value)
 
 
 def forest_votes(forest: bytes, x: ArrayLike, levels: Sequence[int]) -> NDArray[np.float64]:
-    """For each row, the share of trees that vote 1."""
+    """For each row, the share of trees that vote 1, or a regression forest's prediction."""
     return np.asarray(call("forest_votes", forest=forest, x=x, levels=levels).value)

@@ -9,7 +9,9 @@ from pyclassifiability.analyses.study import Horizon, check_learners, study_of
 from pyclassifiability.cohort.cohort import Cohort
 from pyclassifiability.errors import InputError
 from pyclassifiability.learners import catalogue
+from pyclassifiability.learners.design import Design
 from pyclassifiability.learners.model import UnfittableError
+from pyclassifiability.learners.regression import BASELINE, regress
 from pyclassifiability.options import Seed, checked_apart, declared, takes, values_of
 
 
@@ -34,9 +36,9 @@ def fit(cohort: Cohort, model: str = "multistep", **options: Any) -> SavedModel:
 
     Examples
     --------
-    >>> print(pc.fit(pc.simulate("clinical", genes=10), "clinical", criterion="bic").summary())
-    Model 'clinical', fitted to 80 patients (36 poor / 44 good).
-    It reads: size.
+    >>> model = pc.fit(pc.simulate("clinical", genes=10), "clinical", criterion="bic")
+    >>> model.summary().splitlines()[:2]
+    ["Model 'clinical', fitted to 80 patients (36 poor / 44 good).", 'It reads: size.']
     """
     chosen, switches = checked_apart(FitOptions, options, catalogue.learner_options())
     learners = catalogue.make_learners([model], switches)
@@ -48,6 +50,7 @@ def fit(cohort: Cohort, model: str = "multistep", **options: Any) -> SavedModel:
     except UnfittableError as error:
         raise InputError(f"The model cannot be fitted: {error}. Name fewer variables.") from error
     record = {"seed": chosen.seed, **values_of(learner)}
-    return freeze(
-        learner.name, {learner.name: fitted}, study, cohort, record, learner.methods(study)
-    )
+    models = {learner.name: fitted}
+    if study.outcome.time is not None:
+        models[BASELINE] = regress(Design(len(study)), study.outcome)
+    return freeze(learner.name, models, study, cohort, record, learner.methods(study))

@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 import pandas as pd
 
+from pyclassifiability.analyses.risks.estimates import concordances, mean_over_repeats
 from pyclassifiability.arrays import Floats
 from pyclassifiability.evaluation import HeldOut, Plan, evaluate
 from pyclassifiability.learners.cox_screen import RiskSets, cox_z
@@ -14,9 +15,8 @@ from pyclassifiability.learners.design import Term
 from pyclassifiability.learners.expression import TopGenes, root_mean_square
 from pyclassifiability.learners.regression import Regression
 from pyclassifiability.learners.training import Learner, Study, TrainingSet
-from pyclassifiability.measures.discrimination import Pairs, SortedScores
-from pyclassifiability.measures.intervals import Replicates, share_interval
-from pyclassifiability.measures.sample import Sample, blocks, bootstrap_weights
+from pyclassifiability.measures.intervals import share_interval
+from pyclassifiability.measures.sample import blocks
 from pyclassifiability.options import Count, about
 from pyclassifiability.resampling.workers import Workers
 from r_bridge import RUnavailableError
@@ -81,7 +81,7 @@ def gene_tables(
     if watched is None:
         return GeneTables({}, [])
     table, discovery, notes = one_by_one(study, names)
-    table["selected"] = np.isin(table.index, whole.prevalidated(watched).score.genes)
+    table["selected"] = np.isin(table.index, watched.selected(whole))
     table["stability"] = held_out.times_selected / held_out.fits
     table["stable"] = table["stability"] > _STABLE_ABOVE
     strength = table.iloc[:, 1].abs().round(8)
@@ -157,24 +157,9 @@ def _accuracy_by_count(workers: Workers[Plan], main: HeldOut) -> pd.DataFrame | 
     if not counts:
         return None
     held_out = evaluate(workers, counts, main.splits, "gene counts")
-    weights, replicates = bootstrap_weights(len(study), study.seed), [Replicates() for _ in counts]
-    for repeat in held_out.repeats():
-        outcome = study.outcome.take(repeat.rows)
-        # Leave-one-out has no pairs within a fold.
-        folds = repeat.folds if len(repeat.hazards) < len(repeat.rows) else None
-        sample = Sample(outcome.status, outcome.time, None, weights[repeat.rows], folds)
-        for each, score in zip(replicates, repeat.score, strict=True):
-            each.add(_concordance(sample, score))
-    rows, measure = [], "auc" if study.outcome.time is None else "c_index"
-    for count, each in zip(counts, replicates, strict=True):
-        standard_error = float(each.standard_error(*held_out.shares_scored()))
-        estimate = share_interval(each.average.value()[0], standard_error)
+    measure = "auc" if study.outcome.time is None else "c_index"
+    rows = []
+    for count, values in zip(counts, concordances(held_out, study).swapaxes(0, 1), strict=True):
+        estimate = share_interval(*mean_over_repeats(values, held_out))
         rows.append((int(count), measure, estimate.value, estimate.lower, estimate.upper))
     return pd.DataFrame(rows, columns=["genes", "measure", "validated", "lower", "upper"])
-
-
-def _concordance(sample: Sample, score: Floats) -> Floats:
-    if not sample.timed:
-        return SortedScores(sample, score).auc(sample.cases, sample.controls)
-    pairs = Pairs(sample, score)
-    return pairs.wolbers() if sample.competing else pairs.harrell()

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from pyclassifiability import __version__
+from pyclassifiability.analyses import drivers
 from pyclassifiability.arrays import Bools, Floats
 from pyclassifiability.cohort.assays import Assays
 from pyclassifiability.cohort.cohort import Cohort
@@ -89,6 +90,11 @@ class SavedModel(ModelFile, frozen=True, eq=False, dict=True):
     def marker(self) -> str | None:
         """The column of a marker whose added value was tested."""
         return self.marker_settings.column if self.marker_settings else None
+
+    @property
+    def drivers(self) -> pd.DataFrame:
+        """``kind, name, effect``: the variables and the leading genes, as in a result's table."""
+        return pd.DataFrame(list(self.training.drivers), columns=drivers.DRIVER_COLUMNS)
 
     def predict(
         self,
@@ -178,6 +184,8 @@ class SavedModel(ModelFile, frozen=True, eq=False, dict=True):
             f"Model '{self.name}', fitted to {training.patients} patients ({training.outcome}).",
             f"It reads: {', '.join(needs) or 'nothing, and gives every patient the same answer'}.",
         ]
+        if training.drivers:
+            lines.append(f"Drivers: {drivers.in_words(self.drivers)}.")
         if training.rule is not None:
             lines.append(f"Routing: {training.rule}. Hard patients need no expression.")
         lines += [f"Note ({problem}): {meaning(problem)}" for problem in self.main.problems]
@@ -219,10 +227,11 @@ def freeze(
     stored, panel, deviations = store(models, genes), None, {}
     if cohort.expression is not None and len(genes):
         panel = Panel.learn(cohort.genes, cohort.expression, genes, cohort.options)
-        deviations = dict(
-            zip(cohort.samples, cohort.expression[:, genes] - panel.medians, strict=True)
-        )
-    router = getattr(models.get(name), "router", None)
+        differences = cohort.expression[:, genes]
+        differences -= panel.medians
+        deviations = dict(zip(cohort.samples, differences, strict=True))
+    main = models["combined" if marker_settings else name]
+    router = getattr(main, "router", None)
     stated = {key: value for key, value in cohort.options.given().items() if key in _KEPT_OPTIONS}
     columns = zip(study.variables, codes.T, strict=True)
     training = Training(
@@ -233,6 +242,7 @@ def freeze(
         methods=tuple(methods),
         rule=router and router.in_words(study.variables, study.patients),
         versions={"pyclassifiability": __version__, **versions()},
+        drivers=tuple(drivers.drivers(main, study, cohort.genes)),
         ranges={variable.name: Range.of(x) for variable, x in columns if variable.levels is None},
         time_scale=time_scale(cohort._table, cohort.options),
     )

@@ -5,13 +5,23 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from pyclassifiability.arrays import Ints
 from pyclassifiability.cohort.cohort import Cohort
+from pyclassifiability.cohort.outcomes import followed_beyond
 from pyclassifiability.cohort.wording import counted
 from pyclassifiability.errors import InputError
 from pyclassifiability.learners.design import Form, Patients
 from pyclassifiability.learners.training import FEWEST_PER_CLASS, Learner, Study
 from pyclassifiability.measures.sample import check_horizon
-from pyclassifiability.options import RESAMPLING, Time, about
+from pyclassifiability.options import (
+    RESAMPLING,
+    TWO_CLASSES,
+    Time,
+    about,
+    declared,
+    flag,
+    values_of,
+)
 from pyclassifiability.resampling.fold_tables import given_splits
 from pyclassifiability.resampling.splits import Splits
 
@@ -71,6 +81,11 @@ def check_learners(learners: Mapping[str, Learner], cohort: Cohort) -> None:
                 f"The model '{name}' needs {' or '.join(learner.outcomes)}, and this cohort's "
                 f"outcome is {cohort.outcome.kind}.{remedy}"
             )
+        if cohort.outcome.time is not None:
+            stated = values_of(learner)
+            for option in declared(type(learner)).values():
+                if option.group == TWO_CLASSES and stated[option.name] != option.default:
+                    raise InputError(f"{flag(option.name)} has no effect over time. Leave it out.")
         if learner.reads_genes and cohort.expression is None:
             raise InputError(f"The model '{name}' needs an expression table.")
         if learner.reads_variables and not cohort.variables:
@@ -78,6 +93,14 @@ def check_learners(learners: Mapping[str, Learner], cohort: Cohort) -> None:
                 f"There is no clinical variable to use, and the model '{name}' needs one. "
                 "Name some with --variables, or ask for 'expression' alone."
             )
+
+
+def strata(study: Study) -> Ints:
+    """Return what folds share evenly: the status, and whether follow-up passed the horizon."""
+    status, time = study.outcome.status, study.outcome.time
+    if time is None or study.horizon is None:
+        return status
+    return 2 * status + followed_beyond(time, status, study.horizon)
 
 
 def users_splits(folds: Any, study: Study) -> Splits:

@@ -15,7 +15,7 @@ from pyclassifiability.analyses.added_value.risk_groups import risk_group_tables
 from pyclassifiability.analyses.added_value.verdict import judge
 from pyclassifiability.analyses.result import Result, run_record
 from pyclassifiability.analyses.risks.estimates import of_one_model
-from pyclassifiability.analyses.risks.scoring import BASELINE, Scoring
+from pyclassifiability.analyses.risks.scoring import Scoring
 from pyclassifiability.analyses.risks.tables import performance_tables
 from pyclassifiability.analyses.saved_model import SavedModel
 from pyclassifiability.arrays import Bools, Floats
@@ -37,6 +37,7 @@ from pyclassifiability.errors import InputError
 from pyclassifiability.evaluation import Predictions, Repeat
 from pyclassifiability.learners.design import Patients
 from pyclassifiability.learners.model import Prediction
+from pyclassifiability.learners.regression import BASELINE
 from pyclassifiability.measures.intervals import Estimate
 from pyclassifiability.measures.sample import bootstrap_weights, check_horizon
 from pyclassifiability.storage.fingerprints import Identities, refuse_same_event_times

@@ -5,13 +5,13 @@ from typing import Any
 
 from pyclassifiability.cohort.outcomes import OutcomeKind
 from pyclassifiability.errors import InputError
-from pyclassifiability.learners.averaged import Averaged
+from pyclassifiability.learners.averaged.learner import Averaged
 from pyclassifiability.learners.clinical import Clinical, Prevalidation
-from pyclassifiability.learners.expression import Expression, usual_gene_count
+from pyclassifiability.learners.expression import Expression
 from pyclassifiability.learners.forest import Forest
 from pyclassifiability.learners.rivals import ElasticNet, Lasso, Ridge, SurvivalForest
 from pyclassifiability.learners.routing import MultiStep
-from pyclassifiability.learners.training import Learner, Study
+from pyclassifiability.learners.training import Learner
 from pyclassifiability.options import Option, checked, declared, flag, refuse_unknown
 
 # In the order of results. A new learner is one more line here.
@@ -35,11 +35,11 @@ def learner_options() -> dict[str, Option]:
     return {name: option for kind in LEARNERS for name, option in declared(kind).items()}
 
 
-def switch_values(given: Mapping[str, Any], study: Study) -> dict[str, Any]:
+def switch_values(given: Mapping[str, Any]) -> dict[str, Any]:
     """Return every learner's options for a run's record, with the defaults filled in."""
     defaults = {name: option.default for name, option in learner_options().items()}
     stated = {name: value for name, value in given.items() if value is not None}
-    return defaults | {"n_genes": usual_gene_count(study)} | stated
+    return defaults | stated
 
 
 def learner_named(model: str) -> type[Learner]:

@@ -11,19 +11,24 @@ from pyclassifiability.learners.design import Design
 from pyclassifiability.learners.expression import TopGenes
 from pyclassifiability.learners.model import Problem, variables_read
 from pyclassifiability.learners.plugins import Classifier, ClinicalPlugin, check_classifier
-from pyclassifiability.learners.regression import Regression, from_selection, regress
+from pyclassifiability.learners.regression import (
+    Regression,
+    from_selection,
+    regress,
+    regression_in_words,
+)
 from pyclassifiability.learners.training import Learner, Study, TrainingSet
-from pyclassifiability.options import SWITCHES, about
+from pyclassifiability.options import TWO_CLASSES, about
 from r_bridge import fits
 
 ClinicalModel = TypeVar("ClinicalModel", bound=Regression | ClinicalPlugin)
 
 Cut = Annotated[
     Literal["prevalence", "half"],
-    about("the probability above which a patient is called poor", group=SWITCHES),
+    about("the probability above which a patient is called poor", group=TWO_CLASSES),
 ]
 Vector = Annotated[
-    Literal["class", "score"], about("what the pre-validated vector holds", group=SWITCHES)
+    Literal["class", "score"], about("what the pre-validated vector holds", group=TWO_CLASSES)
 ]
 # A model with no variable gives the prevalence only up to glm's convergence.
 _BEYOND_CUT = 1e-9
@@ -45,9 +50,10 @@ def cut_in_words(cut: Cut) -> str:
 
 
 def with_vector(design: Design, training: TrainingSet, genes: TopGenes, vector: Vector) -> Design:
-    """Add the pre-validated vector to a design."""
+    """Add the pre-validated vector to a design. Over time it is always the score."""
     score, values = training.prevalidated(genes)
-    return design.plus(score, "class" if vector == "class" else "linear", values)
+    by_class = vector == "class" and training.outcome.time is None
+    return design.plus(score, "class" if by_class else "linear", values)
 
 
 def vector_in_words(vector: Vector) -> str:
@@ -61,13 +67,17 @@ class Stepwise(msgspec.Struct, frozen=True):
     """``MASS::stepAIC`` over the variables in their order, or the classifier that replaces it."""
 
     direction: Annotated[
-        Literal["backward", "forward", "both"], about("the stepwise direction", group=SWITCHES)
+        Literal["backward", "forward", "both"], about("the stepwise direction", group=TWO_CLASSES)
     ] = "backward"
-    criterion: Annotated[Literal["aic", "bic"], about("the stepwise criterion", group=SWITCHES)] = (
-        "aic"
-    )
+    criterion: Annotated[
+        Literal["aic", "bic"], about("the stepwise criterion", group=TWO_CLASSES)
+    ] = "aic"
     clinical_classifier: Annotated[
-        Any, about("a scikit-learn classifier of all variables' contrasts, in place of stepAIC")
+        Any,
+        about(
+            "a scikit-learn classifier of all variables' contrasts, in place of stepAIC",
+            group=TWO_CLASSES,
+        ),
     ] = None
 
     def __post_init__(self) -> None:
@@ -77,6 +87,9 @@ class Stepwise(msgspec.Struct, frozen=True):
             raise InputError("--clinical-classifier has no --direction or --criterion.")
 
     def fit(self, training: TrainingSet) -> Regression | ClinicalPlugin:
+        if training.outcome.time is not None:
+            # Selection would weaken the model that the genes have to beat.
+            return regress(training.clinical, training.outcome)
         return self.select(training.clinical, training)
 
     def select(self, design: Design, training: TrainingSet) -> Regression | ClinicalPlugin:
@@ -90,13 +103,12 @@ class Stepwise(msgspec.Struct, frozen=True):
 
 
 class Clinical(Learner, frozen=True):
-    """Logistic regression on the variables that ``MASS::stepAIC`` keeps."""
+    """Logistic regression on what ``MASS::stepAIC`` keeps or, over time, regression on all."""
 
     name = "clinical"
     label = "Clinical alone"
     phrase = "the clinical model"
     colour = "#e69f00"
-    outcomes = ("two classes",)
     reads_genes = False
     by_default = True
 
@@ -107,6 +119,10 @@ class Clinical(Learner, frozen=True):
         return with_cut(training.fitted(self.stepwise), training, self.cut)
 
     def methods(self, study: Study) -> list[str]:
+        if study.outcome.time is not None:
+            return [
+                f"The clinical model was a {regression_in_words(study.outcome)} on all variables."
+            ]
         direction = self.stepwise.direction.replace("both", "two-way")
         method = self.stepwise.clinical_classifier or (
             f"a logistic regression with {direction} stepwise selection by "
@@ -116,20 +132,19 @@ class Clinical(Learner, frozen=True):
 
 
 class Prevalidation(Learner, frozen=True):
-    """Logistic regression on the stepwise variables and the pre-validated gene classifier."""
+    """Regression on the clinical model's variables and the pre-validated gene classifier."""
 
     name = "prevalidation"
     label = "Pre-validation"
     phrase = "the pre-validation model"
     colour = "#009e73"
-    outcomes = ("two classes",)
     by_default = True
 
     genes: TopGenes = TopGenes()
     clinical: Clinical = Clinical()
     vector: Vector = "class"
     select_vector: Annotated[
-        bool, about("let stepwise selection drop the pre-validated vector", group=SWITCHES)
+        bool, about("let stepwise selection drop the pre-validated vector", group=TWO_CLASSES)
     ] = False
 
     def fit(self, training: TrainingSet) -> Regression | ClinicalPlugin:
@@ -140,11 +155,15 @@ class Prevalidation(Learner, frozen=True):
         kept = variables_read(training.fitted(stepwise).terms)
         design = design.keep([j for j, term in enumerate(design.terms) if term.source in kept])
         model = regress(with_vector(design, training, self.genes, self.vector), training.outcome)
+        if training.outcome.time is not None:
+            return model
         problems = (Problem.SEPARATION.value,) * (Problem.INFINITE in model.problems)
         return with_cut(replace(model, problems=problems), training, self.clinical.cut)
 
     def methods(self, study: Study) -> list[str]:
+        shared = self.genes.methods(study), *self.clinical.methods(study)
+        if study.outcome.time is not None:
+            return [*shared, "The pre-validation model added that score to the clinical model."]
         use = "offered that vector to the clinical model's selection"
         use = use if self.select_vector else "added that vector to the clinical model"
-        shared = self.genes.methods(study), *self.clinical.methods(study)
         return [*shared, vector_in_words(self.vector), f"The pre-validation model {use}."]

@@ -11,11 +11,15 @@ from pyclassifiability.arrays import Bools, Floats, Ints
 from pyclassifiability.cohort.variables import Variable
 from pyclassifiability.errors import InputError
 
-Form = Literal["factor", "linear", "log", "log1p", "spline", "class"]
+Form = Literal["factor", "linear", "log", "log1p", "spline", "piecewise", "class", "constant"]
+Relation = Literal["is", "is not", ">", "<="]
+FACTOR_RELATIONS: tuple[Relation, Relation] = ("is", "is not")
+NUMBER_RELATIONS: tuple[Relation, Relation] = (">", "<=")
 # What a variable must exceed for its logarithm to exist.
 FLOORS: dict[Form, float] = {"log": 0, "log1p": -1}
 # A gene score this close to 0 is a tie, which goes to the good class.
 _TIE = 1e-10
+_BLOCK_CELLS = 2**20
 _TERTILES = (1 / 3, 2 / 3)
 
 
@@ -46,7 +50,7 @@ class Patients:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def take(self, chosen: Ints | Bools) -> Self:
+    def take(self, chosen: Ints | Bools | slice) -> Self:
         """Return some of these patients, chosen by position or by mask."""
         return type(self)(self.clinical[chosen], self.expression, self.rows[chosen])
 
@@ -69,23 +73,58 @@ class GeneScore(Protocol):
 
 
 class WeightedGenes(msgspec.Struct, frozen=True):
-    """The gene score that is a weighted sum of genes, each measured from its own centre."""
+    """The gene score that is a weighted sum of genes, each measured from its own centre.
+
+    With a ``reach``, no gene counts as further than that from its centre.
+    """
 
     genes: Ints
     weights: Floats
     centres: Floats
+    reach: Floats | None = None
+
+    @property
+    def effects(self) -> Floats:
+        """The most that each gene can add to the score, or without a reach its weight."""
+        return self.weights if self.reach is None else self.weights * self.reach
 
     def of(self, patients: Patients) -> Floats:
-        values = patients.genes(self.genes)
-        values -= self.centres
-        # Unlike a matrix product, this gives a patient the same digits alone as in a batch.
-        values *= self.weights
-        return settle_ties(values.sum(axis=1))
+        scores, step = np.empty(len(patients)), 1 + _BLOCK_CELLS // (1 + len(self.genes))
+        for start in range(0, len(patients), step):
+            values = patients.take(block := slice(start, start + step)).genes(self.genes)
+            values -= self.centres
+            if self.reach is not None:
+                values.clip(-self.reach, self.reach, out=values)
+            # Unlike a matrix product, this gives a patient the same digits alone as in a batch.
+            values *= self.weights
+            scores[block] = values.sum(axis=1)
+        return settle_ties(scores)
 
 
 def settle_ties(scores: Floats) -> Floats:
     """Make scores exactly 0 where they are so but for rounding error."""
     return np.where(np.abs(scores) < _TIE, 0.0, scores)
+
+
+class Group(msgspec.Struct, frozen=True):
+    """The patients whose value of a variable, a number or a factor's code, meets a condition."""
+
+    variable: int
+    relation: Relation
+    value: float
+
+    @property
+    def others(self) -> "Group":
+        """Everyone else."""
+        pair = FACTOR_RELATIONS if self.relation in FACTOR_RELATIONS else NUMBER_RELATIONS
+        return Group(self.variable, pair[self.relation == pair[0]], self.value)
+
+    def holds(self, values: Floats) -> Bools:
+        met = values == self.value if self.relation in FACTOR_RELATIONS else values > self.value
+        return np.asarray(met == (self.relation in ("is", ">")))
+
+    def members(self, patients: Patients) -> Bools:
+        return self.holds(patients.clinical[:, self.variable])
 
 
 class Term(msgspec.Struct, frozen=True):
@@ -97,13 +136,16 @@ class Term(msgspec.Struct, frozen=True):
         The variable's position among the cohort's, or the gene score.
     form
         ``"class"`` is 1 where a gene score is above 0, and ``"spline"`` is R's ``ns``.
+        ``"piecewise"`` is straight between its knots and flat beyond, and ``"constant"`` is 1.
     levels, commonest
         A factor's codes that training saw, and the position among them of the level that stands
         in for any other.
     knots
-        A spline's knots, the outer two included.
+        Those of a spline or of a piecewise term, the outer two included.
     limits, whole
         The range of the training values, and whether they were all whole numbers.
+    within
+        If given, the term is 0 for patients outside this group.
     """
 
     source: int | GeneScore
@@ -113,6 +155,7 @@ class Term(msgspec.Struct, frozen=True):
     knots: tuple[float, ...] = ()
     limits: tuple[float, float] = (0.0, 1.0)
     whole: bool = False
+    within: Group | None = None
 
     @classmethod
     def learn(cls, source: int | GeneScore, form: Form, values: Floats) -> Self | None:
@@ -173,6 +216,11 @@ class Term(msgspec.Struct, frozen=True):
                 return np.log1p(codes)[:, None]
             case "spline":
                 return _natural_spline(codes, np.array(self.knots))
+            case "piecewise":
+                peaks = np.eye(len(self.knots))[1:]
+                return np.column_stack([np.interp(codes, self.knots, peak) for peak in peaks])
+            case "constant":
+                return np.ones((len(codes), 1))
         return codes[:, None]
 
 

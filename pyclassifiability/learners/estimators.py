@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from pyclassifiability.arrays import Floats
 from pyclassifiability.cohort.outcomes import Outcome
-from pyclassifiability.learners.averaged import Averaged
+from pyclassifiability.learners.averaged.learner import Averaged
 from pyclassifiability.learners.clinical import Clinical, Prevalidation
 from pyclassifiability.learners.design import Patients
 from pyclassifiability.learners.expression import Expression
@@ -168,4 +168,4 @@ class AveragedClassifier(_Estimator, learner=Averaged):
 
     def _describe(self, training: TrainingSet) -> None:
         names = [variable.name for variable in self.layout_.variables]
-        self.router_weights_ = pd.Series(self.model_.router_weights, names)
+        self.router_weights_ = pd.Series(self._checked(Averaged).average(training).modifiers, names)

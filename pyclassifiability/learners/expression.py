@@ -8,13 +8,13 @@ import numpy as np
 
 from pyclassifiability.arrays import Bools, Floats, Ints
 from pyclassifiability.cohort.wording import counted
-from pyclassifiability.learners.design import GeneScore, Term, WeightedGenes
+from pyclassifiability.learners.design import Design, GeneScore, Term, WeightedGenes
 from pyclassifiability.learners.dlda import DldaTraining, GeneRanking
 from pyclassifiability.learners.model import expit
 from pyclassifiability.learners.plugins import Classifier, GenePlugin, check_classifier
-from pyclassifiability.learners.regression import Regression
+from pyclassifiability.learners.regression import Regression, regress
 from pyclassifiability.learners.training import Learner, Prevalidated, Study, TrainingSet
-from pyclassifiability.options import SWITCHES, Count, about
+from pyclassifiability.options import SWITCHES, TWO_CLASSES, Count, about
 from pyclassifiability.resampling.splits import deal
 
 _INNER_FOLDS = 10
@@ -23,6 +23,15 @@ _DECIMALS = 8
 # Both are on the scale of scores with a root mean square of 1.
 _SLOPE_PRIOR_SD = 2.0
 _SMALLEST_SLOPE = 1e-3
+
+NumberOfGenes = Annotated[
+    Count | None,
+    about(
+        "how many genes to keep (default: 1000, or 100 over time; averaged keeps all)",
+        "N",
+        SWITCHES,
+    ),
+]
 
 
 class TopGenes(msgspec.Struct, frozen=True):
@@ -33,15 +42,14 @@ class TopGenes(msgspec.Struct, frozen=True):
     patient are left out together.
     """
 
-    n_genes: Annotated[
-        Count | None,
-        about("how many genes to keep (default: 1000 for two classes, else 100)", "N", SWITCHES),
-    ] = None
+    n_genes: NumberOfGenes = None
     ranking: Annotated[
-        Literal["fold-change", "moderated-t"], about("how DLDA's genes are ranked", group=SWITCHES)
+        Literal["fold-change", "moderated-t"],
+        about("how DLDA's genes are ranked", group=TWO_CLASSES),
     ] = "fold-change"
     gene_classifier: Annotated[
-        Any, about("a scikit-learn classifier of the top genes, in place of DLDA")
+        Any,
+        about("a scikit-learn classifier of the top genes, in place of DLDA", group=TWO_CLASSES),
     ] = None
 
     def __post_init__(self) -> None:
@@ -49,7 +57,7 @@ class TopGenes(msgspec.Struct, frozen=True):
 
     def count(self, study: Study) -> int:
         """Return the number of genes that it keeps in this study."""
-        return min(self.n_genes or usual_gene_count(study), study.gene_count)
+        return min(self.n_genes or (1000 if study.outcome.time is None else 100), study.gene_count)
 
     def fit(self, training: TrainingSet) -> GeneScore:
         everyone = np.arange(len(training))
@@ -73,6 +81,9 @@ class TopGenes(msgspec.Struct, frozen=True):
         for score, fold in zip(inner, np.unique(folds), strict=True):
             values[folds == fold] = score.of(patients.take(folds == fold))
         return Prevalidated(whole, values)
+
+    def selected(self, training: TrainingSet) -> Ints:
+        return training.prevalidated(self).score.genes
 
     def classifier(self, training: TrainingSet, chosen: Ints) -> GeneScore:
         """Return the two-class score of the training patients at these positions."""
@@ -120,13 +131,12 @@ class TopGenes(msgspec.Struct, frozen=True):
 
 
 class Expression(Learner, frozen=True):
-    """DLDA on the genes with the largest fold change."""
+    """The genes alone: DLDA or, over time, regression on a score of the strongest genes."""
 
     name = "expression"
     label = "Genes alone"
     phrase = "the gene classifier"
     colour = "#0072b2"
-    outcomes = ("two classes",)
     reads_variables = False
     by_default = True
 
@@ -134,14 +144,12 @@ class Expression(Learner, frozen=True):
 
     def fit(self, training: TrainingSet) -> Regression:
         score, values = training.prevalidated(self.genes)
+        if training.outcome.time is not None:
+            return regress(Design(len(training)).plus(score, "linear", values), training.outcome)
         return Regression((Term(score),), np.array([_slope(values, training.outcome.poor)]), 0.0)
 
     def methods(self, study: Study) -> list[str]:
         return [self.genes.methods(study)]
-
-
-def usual_gene_count(study: Study) -> int:
-    return 1000 if study.outcome.time is None else 100
 
 
 def inner_folds(training: TrainingSet) -> Ints:
@@ -156,16 +164,12 @@ def root_mean_square(scores: Floats) -> float:
     return float(np.sqrt(np.mean(scores**2))) or 1.0
 
 
-def balanced_weights(poor: Bools) -> Floats:
-    """Return weights that average 1 and give both classes the same total."""
-    return np.where(poor, 0.5 / poor.mean(), 0.5 / (1 - poor.mean()))
-
-
 def _slope(scores: Floats, poor: Bools) -> float:
     """The slope of a class-balanced logistic regression through 0, penalised and kept positive."""
     scale = root_mean_square(scores)
     margins = np.where(poor, scores, -scores) / scale
-    weighted, penalty = balanced_weights(poor) * margins, _SLOPE_PRIOR_SD**-2
+    weighted = margins * 0.5 / np.where(poor, poor.mean(), 1 - poor.mean())
+    penalty = _SLOPE_PRIOR_SD**-2
     slope, step = 0.0, np.inf
     # Curvature is greatest at 0, so Newton's steps from there never overshoot.
     while abs(step) > 1e-10:

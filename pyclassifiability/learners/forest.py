@@ -16,14 +16,21 @@ from pyclassifiability.learners.design import Design, Patients, Term
 from pyclassifiability.learners.expression import TopGenes
 from pyclassifiability.learners.model import Prediction, Problem, logit
 from pyclassifiability.learners.training import Learner, Study, TrainingSet
+from pyclassifiability.measures.life_table import LifeTable
 from r_bridge import fits
 from r_bridge.session import collect_garbage
 
 _LARGE_FOREST_BYTES = 10_000_000
+# Pseudo-values are noisy, so a regression tree stops at nodes of a twentieth of the patients.
+_SMALLEST_NODE, _NODES = 15, 20
+_MARGIN = 0.02
 
 
 class Trees(msgspec.Struct, frozen=True):
-    """A forest as R serialised it. With no trees, everyone gets the prevalence."""
+    """A forest as R serialised it. With no trees, everyone gets the prevalence.
+
+    Over time it is a regression forest, and gives the risk by its training horizon alone.
+    """
 
     terms: tuple[Term, ...]
     trees: bytes | None
@@ -40,7 +47,12 @@ class Trees(msgspec.Struct, frozen=True):
             votes = fits.forest_votes(self.trees, design.codes(), design.level_counts)
             _free_copies(self.trees)
         unseen = design.has_unseen_level()
-        return Prediction(votes, logit(votes), votes > self.cut, unseen_level=unseen)
+        if horizon is None:
+            return Prediction(votes, logit(votes), votes > self.cut, unseen_level=unseen)
+        # Means of pseudo-values can stray beyond 0 and 1. This draws them in and keeps their order.
+        risk = _MARGIN * (np.logaddexp(0, votes / _MARGIN) - np.logaddexp(0, (votes - 1) / _MARGIN))
+        risk = risk.clip(1e-12, 1 - 1e-12)
+        return Prediction(risk, np.log(-np.log1p(-risk)), risk > self.cut, unseen_level=unseen)
 
 
 class Forest(Learner, frozen=True):
@@ -50,7 +62,6 @@ class Forest(Learner, frozen=True):
     label = "Random forest"
     phrase = "the random forest"
     colour = "#56b4e9"
-    outcomes = ("two classes",)
     by_default = True
 
     genes: TopGenes = TopGenes()
@@ -59,13 +70,23 @@ class Forest(Learner, frozen=True):
 
     def fit(self, training: TrainingSet) -> Trees:
         design = with_vector(training.clinical, training, self.genes, self.vector)
-        poor, trees = training.outcome.poor, None
+        outcome, horizon, trees = training.outcome, training.study.horizon, None
+        y, leaf = outcome.poor * 1.0, None
+        if outcome.time is not None and horizon is not None:
+            y = LifeTable(outcome.time, outcome.status).pseudo_values(outcome.status, horizon)
+            leaf = max(_SMALLEST_NODE, len(y) // _NODES)
         if design.terms:
-            trees = fits.grow_forest(design.codes(), design.level_counts, poor, training.seed)
+            trees = fits.grow_forest(design.codes(), design.level_counts, y, training.seed, leaf)
             _free_copies(trees)
-        return Trees(design.terms, trees, float(poor.mean()), cut_of(training, self.cut))
+        return Trees(design.terms, trees, float(y.mean()), cut_of(training, self.cut))
 
     def methods(self, study: Study) -> list[str]:
+        if study.outcome.time is not None:
+            return [
+                self.genes.methods(study),
+                "The random forest (randomForest) regressed pseudo-values of the risk at the "
+                "horizon on that score and all clinical variables.",
+            ]
         return [
             self.genes.methods(study),
             cut_in_words(self.cut),

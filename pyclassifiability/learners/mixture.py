@@ -1,4 +1,4 @@
-"""A weighted mean of logistic models, each for everyone or for one side of a split."""
+"""The averaged model of format 1's files: a weighted mean of logistic models for groups."""
 
 from collections.abc import Sequence
 
@@ -8,19 +8,6 @@ import numpy as np
 from pyclassifiability.arrays import Bools, Floats, Ints
 from pyclassifiability.learners.design import Design, Patients, Term
 from pyclassifiability.learners.model import Prediction, expit, logit
-
-
-def groups(splits: Sequence[tuple[int, float]], design: Design) -> Bools:
-    """Return groups x patients: everyone, and then both sides of each split in turn.
-
-    A split is a term's position and a value, which a number exceeds or a factor's code equals.
-    """
-    codes, members = design.codes(), [np.ones(design.patients, dtype=bool)]
-    for position, value in splits:
-        column = codes[:, position]
-        inside = column == value if design.terms[position].levels else column > value
-        members += [inside, ~inside]
-    return np.array(members)
 
 
 class Mixture(msgspec.Struct, frozen=True):
@@ -37,7 +24,6 @@ class Mixture(msgspec.Struct, frozen=True):
     group: Ints
     coefficients: Floats
     weights: Floats
-    router_weights: Floats | None = None
     problems: tuple[str, ...] = ()
 
     def predict(self, patients: Patients, horizon: float | None = None) -> Prediction:
@@ -48,6 +34,19 @@ class Mixture(msgspec.Struct, frozen=True):
         log_odds = np.zeros((len(patients), len(self.weights)))
         for values, coefficients in zip(features.T, self.coefficients.T, strict=True):
             log_odds += values[:, None] * coefficients
-        weights = np.ascontiguousarray(groups(self.splits, design)[self.group].T) * self.weights
+        weights = np.ascontiguousarray(_groups(self.splits, design)[self.group].T) * self.weights
         risk = (weights * expit(log_odds)).sum(axis=1) / weights.sum(axis=1)
         return Prediction(risk, logit(risk), risk > 0.5, unseen_level=design.has_unseen_level())
+
+
+def _groups(splits: Sequence[tuple[int, float]], design: Design) -> Bools:
+    """Return groups x patients: everyone, and then both sides of each split in turn.
+
+    A split is a term's position and a value, which a number exceeds or a factor's code equals.
+    """
+    codes, members = design.codes(), [np.ones(design.patients, dtype=bool)]
+    for position, value in splits:
+        column = codes[:, position]
+        inside = column == value if design.terms[position].levels else column > value
+        members += [inside, ~inside]
+    return np.array(members)

@@ -127,12 +127,12 @@ _MEANINGS: dict[str, str] = {
         "most frequent level. Merging rare levels avoids this."
     ),
     Problem.SMALL_EASY_GROUP: (
-        "The easy group had under 3 patients of a class, so its gene classifier came from the "
-        "whole training set."
+        "The easy group had under 3 patients of a class, or over time under 10 events, so its gene "
+        "classifier came from the whole training set."
     ),
     Problem.SMALL_HARD_GROUP: (
-        "The hard group had under 3 patients of a class, so its clinical model came from the "
-        "whole training set."
+        "The hard group had under 3 patients of a class, or over time under 10 events, so its "
+        "clinical model came from the whole training set."
     ),
     Problem.NO_VARIATION: "No predictor varied, so every patient was given the prevalence.",
 }

@@ -2,16 +2,20 @@
 
 from typing import NamedTuple
 
-import msgspec
-
 from pyclassifiability.learners.design import Design, WeightedGenes
-from pyclassifiability.learners.expression import root_mean_square
-from pyclassifiability.learners.model import Problem
-from pyclassifiability.learners.regression import Regression, as_regression, estimate, regress
+from pyclassifiability.learners.expression import TopGenes, root_mean_square
+from pyclassifiability.learners.regression import (
+    BASELINE,
+    Regression,
+    as_regression,
+    estimate,
+    regress,
+)
 from pyclassifiability.learners.training import GeneScorer, Learner, TrainingSet
 from r_bridge.fits import RegressionFit
 
-RISK_MODELS = ("baseline", "clinical", "marker", "combined")
+RISK_MODELS = (BASELINE, "clinical", "marker", "combined")
+Marker = int | GeneScorer
 
 
 class Estimated(NamedTuple):
@@ -30,7 +34,7 @@ class Nested(Learner, frozen=True):
     """
 
     clinical: bool
-    marker: int | GeneScorer | None
+    marker: Marker | None
 
     def design(self, training: TrainingSet) -> Design:
         design = training.clinical if self.clinical else Design(len(training))
@@ -40,7 +44,8 @@ class Nested(Learner, frozen=True):
             values = training.patients.clinical[:, self.marker]
             return design.plus(self.marker, training.study.form(self.marker), values)
         score, values = training.prevalidated(self.marker)
-        if training.outcome.time is None and isinstance(score, WeightedGenes):
+        is_dlda = isinstance(self.marker, TopGenes) and training.outcome.time is None
+        if is_dlda and isinstance(score, WeightedGenes):
             # DLDA's log odds run to thousands. One divisor for all gives readable coefficients.
             scale = root_mean_square(values)
             score, values = (
@@ -57,14 +62,11 @@ class Nested(Learner, frozen=True):
         if not design.terms:
             return Estimated(regress(design, outcome), design, None)
         report = estimate(design.matrix(), outcome, standard_errors=standard_errors)
-        model = as_regression(report, design.terms, outcome)
-        if not isinstance(model.terms[-1].source, int) and model.coefficients[-1] < 0:
-            problems = (*model.problems, Problem.BACKWARDS.value)
-            model = msgspec.structs.replace(model, problems=problems)
-        return Estimated(model, design, report)
+        return Estimated(as_regression(report, design.terms, outcome), design, report)
 
 
-def nested_learners(marker: int | GeneScorer) -> dict[str, Nested]:
-    """Return the learners of `RISK_MODELS`, by name."""
-    learners = Nested(False, None), Nested(True, None), Nested(False, marker), Nested(True, marker)
+def nested_learners(alone: Marker, beside_clinical: Marker) -> dict[str, Nested]:
+    """Return the learners of `RISK_MODELS` by name, given the marker for each of the last two."""
+    learners = [Nested(False, None), Nested(True, None)]
+    learners += [Nested(False, alone), Nested(True, beside_clinical)]
     return dict(zip(RISK_MODELS, learners, strict=True))

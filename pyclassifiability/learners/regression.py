@@ -12,6 +12,8 @@ from pyclassifiability.learners.model import Hazard, Prediction, Problem, Unfitt
 from pyclassifiability.measures.life_table import LifeTable
 from r_bridge import RError, RUnavailableError, fits
 
+# The model with no covariates, which has no calibration and is the yardstick of variation.
+BASELINE = "baseline"
 # Far beyond any predictor that leaves a risk short of 0 or 1, and far short of overflow.
 _LARGEST_PREDICTOR = 200
 # Keeps the cumulative hazard finite where the last patient at risk has the event.
@@ -41,15 +43,21 @@ class Regression(msgspec.Struct, frozen=True):
 
     def predict(self, patients: Patients, horizon: float | None = None) -> Prediction:
         design = Design.read(self.terms, patients)
-        score = self.score(self.predictor(design), horizon)
+        total = self.intercept + self.contributions(design, patients).sum(axis=1)
+        score = self.score(np.clip(total, -_LARGEST_PREDICTOR, _LARGEST_PREDICTOR), horizon)
         risk = expit(score) if self.hazard is None else -np.expm1(-np.exp(score))
         unseen = design.has_unseen_level()
         return Prediction(risk, score, risk > self.cut, hazard=self.hazard, unseen_level=unseen)
 
-    def predictor(self, design: Design) -> Floats:
+    def contributions(self, design: Design, patients: Patients) -> Floats:
+        """Return patients x columns: what each adds to the predictor."""
         # Unlike a matrix product, this gives a patient the same digits alone as in a batch.
-        total = self.intercept + (design.matrix() * self.coefficients).sum(axis=1)
-        return np.asarray(np.clip(total, -_LARGEST_PREDICTOR, _LARGEST_PREDICTOR))
+        products, end = design.matrix() * self.coefficients, 0
+        for term in self.terms:
+            end += term.width
+            if term.within is not None:
+                products[~term.within.members(patients), end - term.width : end] = 0
+        return products
 
     def score(self, predictor: Floats, horizon: float | None) -> Floats:
         """Return the logit of the risk or, at a horizon, its complementary log-log."""
@@ -70,7 +78,11 @@ def as_regression(fit: fits.RegressionFit, terms: Sequence[Term], outcome: Outco
     hazard = None
     if outcome.time is not None:
         hazard = Hazard(np.unique(outcome.time[outcome.poor]), fit.hazard)
-    arose = {Problem.INFINITE: fit.infinite, Problem.ALIASED: np.isnan(fit.coefficients).any()}
+    arose = {
+        Problem.INFINITE: fit.infinite,
+        Problem.ALIASED: np.isnan(fit.coefficients).any(),
+        Problem.BACKWARDS: not isinstance(terms[-1].source, int) and fit.coefficients[-1] < 0,
+    }
     problems = tuple(problem.value for problem in arose if arose[problem])
     coefficients = np.nan_to_num(fit.coefficients)
     return Regression(tuple(terms), coefficients, fit.intercept, hazard, problems=problems)
@@ -102,6 +114,14 @@ def from_selection(fit: fits.SelectedFit, design: Design) -> Regression:
     problems += [Problem.SEPARATION.value] * fit.separated
     intercept, terms = float(fit.coefficients[0]), design.keep(fit.columns).terms
     return Regression(terms, fit.coefficients[1:], intercept, problems=tuple(problems))
+
+
+def regression_in_words(outcome: Outcome) -> str:
+    return {
+        "two classes": "logistic regression (glm)",
+        "time to event": "Cox model (survival::coxph, Efron's ties)",
+        "competing risks": "Fine-Gray model (cmprsk::crr)",
+    }[outcome.kind]
 
 
 def _without_covariates(outcome: Outcome) -> Regression:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Annotated, Literal
 
 import msgspec
@@ -14,21 +15,30 @@ from pyclassifiability.errors import InputError
 from pyclassifiability.learners.clinical import Clinical, with_cut
 from pyclassifiability.learners.design import Design, Patients, Term
 from pyclassifiability.learners.expression import Expression, TopGenes
-from pyclassifiability.learners.model import Model, Prediction, Problem, variables_read
+from pyclassifiability.learners.model import (
+    Model,
+    Prediction,
+    Problem,
+    UnfittableError,
+    expit,
+    variables_read,
+)
 from pyclassifiability.learners.regression import Regression, from_selection
-from pyclassifiability.learners.training import Learner, Study, TrainingSet
-from pyclassifiability.options import SWITCHES, Probability, about
+from pyclassifiability.learners.training import Fitted, Fitter, Learner, Study, TrainingSet
+from pyclassifiability.measures.life_table import LifeTable
+from pyclassifiability.options import SWITCHES, TWO_CLASSES, Probability, about
 from pyclassifiability.resampling.splits import deal
 from r_bridge import fits
 from r_bridge.session import runif
 
 # Differences below this, in AIC or in probability, are glm's convergence and not evidence.
 _TOLERANCE = 1e-8
-_FEWEST_EVENTS_IN_GROUP = 3
+# A group needs so many of each class or, over time, so many events.
+_FEWEST_IN_CLASS, _FEWEST_EVENTS = 3, 10
 
 
 class Router(msgspec.Struct, frozen=True):
-    """A patient is hard where one variable predicts an error above the model's cut.
+    """A patient is hard where one variable predicts a loss above the model's cut.
 
     With no model of the ``errors``, nobody is hard. ``aic_gain`` is how far that model's AIC lies
     below that of a model with no variable.
@@ -67,12 +77,17 @@ class Router(msgspec.Struct, frozen=True):
         return f"hard when {variable.name} {'>' if slope > 0 else '<'} {_brief(threshold, values)}"
 
 
-def fit_router(clinical: Design, wrong: Bools, hard_above: float | None = None) -> Router:
-    """Choose the one-variable ``glm`` of the errors with the smallest AIC, the first on a tie."""
-    if not (wrong.any() and clinical.terms):
+def fit_router(clinical: Design, losses: Bools | Floats, hard_above: float | None = None) -> Router:
+    """Choose the one-variable ``glm`` of the losses with the smallest AIC, the first on a tie.
+
+    Errors get a logistic model and other losses a linear one. Hard is above the mean loss.
+    """
+    if not (losses.any() and clinical.terms):
         return Router()
-    fit, gain = fits.best_single_glm(clinical.codes(), clinical.level_counts, wrong, _TOLERANCE)
-    cut = float(wrong.mean()) if hard_above is None else hard_above
+    fit, gain = fits.best_single_glm(clinical.codes(), clinical.level_counts, losses, _TOLERANCE)
+    mean = np.asarray(losses.mean())
+    # A regression's cut is on the logistic of its predictor.
+    cut = hard_above or float(mean if losses.dtype == bool else expit(mean))
     return Router(replace(from_selection(fit, clinical), cut=cut + _TOLERANCE), gain)
 
 
@@ -100,21 +115,21 @@ class Routed(msgspec.Struct, frozen=True):
         return Prediction(risk, score, poor, hard, self.router.variable, unseen_level=unseen)
 
 
-class Errors(msgspec.Struct, frozen=True):
-    """The loss that routing learns from: whom the gene classifier gets wrong when held out."""
+class Losses(msgspec.Struct, frozen=True):
+    """What routing learns from: how badly the genes predict each patient when held out."""
 
     genes: TopGenes = TopGenes()
     errors_from: Annotated[
         Literal["leave-one-out", "k-fold", "repeated-k-fold", "bootstrap"],
-        about("the resampling that finds the gene classifier's errors", group=SWITCHES),
+        about("the resampling that finds the gene classifier's errors", group=TWO_CLASSES),
     ] = "leave-one-out"
     error_folds: Annotated[
         Annotated[int, msgspec.Meta(ge=2, le=1000)],
-        about("folds, when errors come from k-fold", "N", SWITCHES),
+        about("folds, when errors come from k-fold", "N", TWO_CLASSES),
     ] = 10
     error_repeats: Annotated[
         Annotated[int, msgspec.Meta(ge=1, le=1000)],
-        about("repeats of k-fold, or bootstrap samples, to find errors", "N", SWITCHES),
+        about("repeats of k-fold, or bootstrap samples, to find errors", "N", TWO_CLASSES),
     ] = 20
 
     def __post_init__(self) -> None:
@@ -123,8 +138,10 @@ class Errors(msgspec.Struct, frozen=True):
         if self.error_repeats != 20 and self.errors_from in ("leave-one-out", "k-fold"):
             raise InputError(f"--errors-from {self.errors_from} has no --error-repeats.")
 
-    def fit(self, training: TrainingSet) -> Bools:
-        """Return who is wrong in over half of the fits that hold them out."""
+    def fit(self, training: TrainingSet) -> Bools | Floats:
+        """Return who is wrong in over half of the fits that hold them out; over time, each loss."""
+        if training.outcome.time is not None:
+            return self._brier(training, training.outcome.time)
         poor = training.outcome.poor
         if self.errors_from == "leave-one-out":
             return np.asarray((training.prevalidated(self.genes).values > 0) != poor)
@@ -145,6 +162,18 @@ class Errors(msgspec.Struct, frozen=True):
             "repeated-k-fold": f"{self.error_repeats} repeats of {folds}",
             "bootstrap": f"{self.error_repeats} bootstrap samples",
         }[self.errors_from]
+
+    def _brier(self, training: TrainingSet, time: Floats) -> Floats:
+        """The Brier loss is linear in the outcome, so a pseudo-value can stand in for that."""
+        status, horizon = training.outcome.status, training.study.horizon or 0
+        model, values = (
+            training.fitted(Expression(self.genes)),
+            training.prevalidated(self.genes)[1],
+        )
+        score = model.score(model.intercept + values * model.coefficients.sum(), horizon)
+        risk = -np.expm1(-np.exp(score))
+        outcomes = LifeTable(time, status).pseudo_values(status, horizon)
+        return np.asarray(outcomes * (1 - 2 * risk) + risk**2)
 
     def _resamples(self, poor: Bools, seed: int) -> Iterator[Ints]:
         """Stratified training sets. R draws them, so that a script can repeat them."""
@@ -167,15 +196,14 @@ class MultiStep(Learner, frozen=True):
     label = "Multi-step"
     phrase = "the multi-step model"
     colour = "#d55e00"
-    outcomes = ("two classes",)
     by_default = True
 
     easy: Expression = Expression()
     hard: Clinical = Clinical()
-    errors: Errors = Errors()
+    loss: Losses = Losses()
     hard_above: Annotated[
         Probability | None,
-        about("a fixed probability of error above which a patient is hard", "P", SWITCHES),
+        about("a fixed probability of error above which a patient is hard", "P", TWO_CLASSES),
     ] = None
     clinical_on_all: Annotated[
         bool, about("fit the hard patients' model to all patients", group=SWITCHES)
@@ -185,31 +213,46 @@ class MultiStep(Learner, frozen=True):
         router = self.router(training)
         hard, problems = router.hard(training.patients), list[str]()
 
-        def group_or_all(members: Bools, problem: Problem) -> TrainingSet:
-            if training.outcome.take(members).events >= _FEWEST_EVENTS_IN_GROUP:
-                return training.subset(members)
+        def in_group(learner: Fitter[Fitted], members: Bools, problem: Problem) -> Fitted:
+            outcome, horizon = training.outcome.take(members), training.study.horizon
+            fewest = _FEWEST_IN_CLASS if outcome.time is None else _FEWEST_EVENTS
+            if outcome.events >= fewest and outcome.can_be_fitted(horizon):
+                with suppress(UnfittableError):
+                    return training.subset(members).fitted(learner)
             problems.append(problem.value)
-            return training
+            return training.fitted(learner)
 
-        for_easy = group_or_all(~hard, Problem.SMALL_EASY_GROUP).fitted(self.easy)
-        group = training if self.clinical_on_all else group_or_all(hard, Problem.SMALL_HARD_GROUP)
-        for_hard = with_cut(group.fitted(self.hard), training, self.hard.cut)
+        for_easy = in_group(self.easy, ~hard, Problem.SMALL_EASY_GROUP)
+        if self.clinical_on_all:
+            for_hard = training.fitted(self.hard)
+        else:
+            for_hard = in_group(self.hard, hard, Problem.SMALL_HARD_GROUP)
+        for_hard = with_cut(for_hard, training, self.hard.cut)
         return Routed(router, for_easy, for_hard, (*problems, *for_hard.problems))
 
     def router(self, training: TrainingSet) -> Router:
         return fit_router(training.clinical, self.losses(training), self.hard_above)
 
-    def losses(self, training: TrainingSet) -> Bools:
+    def losses(self, training: TrainingSet) -> Bools | Floats:
         """Return what the router is to predict, for each training patient."""
-        return training.fitted(self.errors)
+        return training.fitted(self.loss)
 
     def methods(self, study: Study) -> list[str]:
         group = "all" if self.clinical_on_all else "hard"
+        shared = *self.easy.methods(study), *self.hard.methods(study)
+        if study.outcome.time is not None:
+            return [
+                *shared,
+                "The multi-step model (after Patrick et al. 2017) took as its router the variable "
+                "that best predicted, by AIC, each patient's Brier loss under the pre-validated "
+                "gene score. Patients whose predicted loss exceeded the mean were hard, and got "
+                f"the clinical model fitted to {group} patients; the others got the gene score "
+                "fitted to easy patients.",
+            ]
         return [
-            *self.easy.methods(study),
-            *self.hard.methods(study),
+            *shared,
             "The multi-step model (Patrick et al. 2017) found the gene classifier's errors by "
-            f"{self.errors.in_words()} and took as its router the variable whose logistic "
+            f"{self.loss.in_words()} and took as its router the variable whose logistic "
             "regression predicted them with the lowest AIC. Patients whose probability of an error "
             f"exceeded {self.hard_above or 'the training error rate'} were hard, and were "
             f"classified by the clinical model fitted to {group} "

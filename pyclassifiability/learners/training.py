@@ -79,6 +79,11 @@ class GeneScorer(Protocol):
 
     def prevalidate(self, training: "TrainingSet") -> Prevalidated: ...
 
+    def selected(self, training: "TrainingSet") -> Ints:
+        """Return the genes that it keeps or, if it keeps them all, the leading ones."""
+
+    def methods(self, study: "Study") -> str: ...
+
 
 @dataclass(frozen=True, eq=False)
 class Study:
@@ -191,7 +196,8 @@ class TrainingSet:
 
     def subset(self, chosen: Ints | Bools) -> "TrainingSet":
         """Return some of these patients, chosen by position or by mask."""
-        return self.study.training_set(self.rows[chosen])
+        rows = self.rows[chosen]
+        return self if np.array_equal(rows, self.rows) else self.study.training_set(rows)
 
     def fitted(self, part: Fitter[Fitted]) -> Fitted:
         """Return ``part.fit`` of these patients. It is remembered, so that models share it."""

@@ -44,6 +44,21 @@ class LifeTable:
         """The censored, but for those at the last time, who completed the follow-up."""
         return np.vstack([self.censored[:-1], np.zeros_like(self.censored[-1:])])
 
+    def pseudo_values(self, status: Ints, horizon: float) -> Floats:
+        """Return a stand-in for each patient's event by the horizon, censored patients included.
+
+        This is the infinitesimal jackknife of ``incidence``, as in ``survival::pseudo``, for a
+        table without weights. With no censoring it is 1 for the event and 0 otherwise.
+        """
+        incidence, at_risk = self.incidence[:, 0], self.at_risk[:, 0]
+        events, ends = self.events[:, 0], (self.events + self.competing)[:, 0]
+        risk, counted = self.at(self.incidence, horizon, start=0)[0], self.times <= horizon
+        of_event = counted * just_before(self.event_free)[:, 0] / at_risk
+        of_end = counted * (risk - incidence) / np.maximum(at_risk - ends, 1)
+        expected = np.cumsum((of_event * events - of_end * ends) / at_risk)
+        own = (status == 1) * of_event[self.position] - (status > 0) * of_end[self.position]
+        return np.asarray(risk + len(status) * (own - expected[self.position]))
+
     def at(self, curve: Floats, time: float | Floats, start: float) -> Floats:
         """A curve's value at any time; ``start`` is its value before the first."""
         last = np.searchsorted(self.times, time, side="right") - 1

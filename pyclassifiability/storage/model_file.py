@@ -45,6 +45,8 @@ class Training(msgspec.Struct, frozen=True, omit_defaults=True):
     ----------
     methods, rule
         The way it was fitted, in sentences; and a multi-step model's routing in words.
+    drivers
+        The kind, name and effect of the variables and the leading genes of a regression.
     ranges, time_scale
         How each numeric variable and the follow-up lay.
     """
@@ -56,6 +58,7 @@ class Training(msgspec.Struct, frozen=True, omit_defaults=True):
     methods: tuple[str, ...]
     rule: str | None
     versions: dict[str, str]
+    drivers: tuple[tuple[str, str, float], ...] = ()
     ranges: dict[str, Range] = {}
     time_scale: TimeScale | None = None
 

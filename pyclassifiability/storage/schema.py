@@ -12,7 +12,7 @@ import numpy as np
 
 from pyclassifiability.arrays import Ints
 from pyclassifiability.errors import InputError
-from pyclassifiability.learners.design import Term, WeightedGenes
+from pyclassifiability.learners.design import Group, Term, WeightedGenes
 from pyclassifiability.learners.mixture import Mixture
 from pyclassifiability.learners.model import Hazard, Model
 from pyclassifiability.learners.regression import Regression
@@ -29,11 +29,15 @@ class _Stored(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defa
 
 
 class StoredScore(_Stored, frozen=True):
-    """The sum of ``weights`` times (value - ``centres``), over these positions in the panel."""
+    """The sum of ``weights`` times (value - ``centres``), over these positions in the panel.
+
+    With a ``reach``, each difference is first cut off at that.
+    """
 
     genes: list[int]
     weights: list[float]
     centres: list[float]
+    reach: list[float] | None = None
 
 
 class StoredTerm(_Stored, frozen=True):
@@ -41,12 +45,15 @@ class StoredTerm(_Stored, frozen=True):
 
     variable: int | None = None
     gene_score: int | None = None
-    form: Literal["factor", "linear", "log", "log1p", "spline", "class"] = "linear"
+    form: Literal[
+        "factor", "linear", "log", "log1p", "spline", "piecewise", "class", "constant"
+    ] = "linear"
     levels: tuple[int, ...] = ()
     commonest: int = 0
     knots: tuple[float, ...] = ()
     limits: tuple[float, float] = (0.0, 1.0)
     whole: bool = False
+    within: tuple[int, Literal["is", "is not", ">", "<="], float] | None = None
 
 
 class StoredRegression(_Stored, frozen=True, tag="regression"):
@@ -97,17 +104,19 @@ def store(models: Mapping[str, Model], panel: Ints) -> StoredModels:
     scores: list[StoredScore] = []
 
     def term(fitted: Term) -> StoredTerm:
-        source = fitted.source
+        source, group = fitted.source, fitted.within
         entry = fitted.form, fitted.levels, fitted.commonest, fitted.knots, fitted.limits
+        within = None if group is None else (group.variable, group.relation, group.value)
         if isinstance(source, int):
-            return StoredTerm(source, None, *entry, fitted.whole)
+            return StoredTerm(source, None, *entry, fitted.whole, within)
         if not isinstance(source, WeightedGenes):
             raise InputError(_UNSAVABLE)
         genes = np.searchsorted(panel, source.genes).tolist()
-        score = StoredScore(genes, source.weights.tolist(), source.centres.tolist())
+        reach = None if source.reach is None else source.reach.tolist()
+        score = StoredScore(genes, source.weights.tolist(), source.centres.tolist(), reach)
         if score not in scores:
             scores.append(score)
-        return StoredTerm(None, scores.index(score), *entry, fitted.whole)
+        return StoredTerm(None, scores.index(score), *entry, fitted.whole, within)
 
     def regression(fitted: Regression) -> StoredRegression:
         hazard = fitted.hazard or Hazard(np.empty(0), np.empty(0))
@@ -146,14 +155,28 @@ def store(models: Mapping[str, Model], panel: Ints) -> StoredModels:
 def restore(stored: StoredModels) -> dict[str, Model]:
     """Return models that predict, from a matrix of the panel's genes alone."""
     scores = [
-        WeightedGenes(np.array(s.genes, np.int64), np.array(s.weights), np.array(s.centres))
+        WeightedGenes(
+            np.array(s.genes, np.int64),
+            np.array(s.weights),
+            np.array(s.centres),
+            None if s.reach is None else np.array(s.reach),
+        )
         for s in stored.gene_scores
     ]
 
     def terms(held: Sequence[StoredTerm]) -> tuple[Term, ...]:
         sources = (scores[t.gene_score or 0] if t.variable is None else t.variable for t in held)
         return tuple(
-            Term(source, t.form, t.levels, t.commonest, t.knots, t.limits, t.whole)
+            Term(
+                source,
+                t.form,
+                t.levels,
+                t.commonest,
+                t.knots,
+                t.limits,
+                t.whole,
+                t.within and Group(*t.within),
+            )
             for source, t in zip(sources, held, strict=True)
         )
 

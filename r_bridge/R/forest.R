@@ -1,8 +1,11 @@
 # The forest travels as bytes, so that Python holds no R object.
-grow_forest <- function(x, levels, y) {
+grow_forest <- function(x, levels, y, node) {
   frame <- as_frame(x, levels)
-  outcome <- factor(y, c(0, 1))
-  forest <- default_forest(frame, outcome)
+  forest <- if (is.null(node)) {
+    default_forest(frame, factor(y, c(0, 1)))
+  } else {
+    timed(randomForest::randomForest(frame, y, nodesize = node))
+  }
   # Fitting leaves copies of a large forest, and R would enlarge its heap before freeing them.
   if (length(y) > 2000) collect_garbage()
   serialize(forest, NULL, xdr = FALSE)
@@ -24,5 +27,6 @@ forest_votes <- function(forest, x, levels) {
   loadNamespace("randomForest")
   forest <- unserialize(forest)
   frame <- as_frame(x, levels)
+  if (forest$type == "regression") return(unname(timed(predict(forest, frame))))
   unname(timed(predict(forest, frame, type = "prob"))[, 2])
 }

@@ -24,15 +24,18 @@ stepwise_logistic <- function(x, levels, y, direction, penalty) {
 }
 
 # Of the one-variable models, the first whose AIC is within `tolerance` of the smallest.
-best_single_logistic <- function(x, levels, y, tolerance) {
+best_single_glm <- function(x, levels, y, tolerance) {
+  binary <- all(y == 0 | y == 1)
+  family <- if (binary) logit_family else gaussian()
   fits <- lapply(seq_along(levels), function(j) {
     columns <- if (levels[j] == 0) x[, j] else outer(x[, j], seq_len(levels[j] - 1), "==")
     design <- cbind(1, columns)
-    timed(glm.fit(design, y, family = logit_family))
+    timed(glm.fit(design, y, family = family))
   })
   aic <- vapply(fits, `[[`, 0, "aic")
   best <- which(aic <= min(aic) + tolerance)[1]
-  c(logistic_summary(fits[[best]], best), list(aic_gain = fits[[1]]$null.deviance + 2 - aic[best]))
+  empty <- if (binary) fits[[1]]$null.deviance + 2 else glm.fit(y * 0 + 1, y)$aic
+  c(logistic_summary(fits[[best]], best), list(aic_gain = empty - aic[best]))
 }
 
 logistic_summary <- function(fit, columns) {

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from pyclassifiability import measures
+from pyclassifiability.measures.life_table import LifeTable
 from tests.live_r import live_r
 
 HORIZON = 6
@@ -193,3 +194,16 @@ def test_reference_values_on_pbc():
     d = measures.inaccuracy(*given, time=five.time, times=r["times"]).value
     explained = measures.explained_variation(*given, time=five.time, times=r["times"]).value
     assert [d / (1 - explained), d] == close([0.3702788, 0.2209679])
+
+
+@pytest.mark.parametrize("kinds", [2, 3])
+def test_pseudo_values_equal_survival_s(kinds):
+    generator = np.random.default_rng(kinds)
+    time, status = generator.integers(1, 20, 70) * 1.0, generator.integers(0, kinds, 70)
+    r = live_r(
+        """fit <- survfit(Surv(time, factor(status)) ~ 1, d)
+        emit("values", pseudo(fit, times = 12, type = "pstate")[, 2])""",
+        ["survival"],
+        d=pd.DataFrame({"time": time, "status": status}),
+    )
+    assert LifeTable(time, status).pseudo_values(status, 12) == pytest.approx(r["values"])

@@ -14,7 +14,11 @@ from pyclassifiability.analyses.added_value.risk_groups import marker_split, ris
 from pyclassifiability.analyses.added_value.verdict import judge
 from pyclassifiability.analyses.genes import GeneCounts, gene_count_learners, gene_tables
 from pyclassifiability.analyses.result import run_record
-from pyclassifiability.analyses.risks.estimates import validated_estimates
+from pyclassifiability.analyses.risks.estimates import (
+    concordances,
+    mean_over_repeats,
+    validated_estimates,
+)
 from pyclassifiability.analyses.risks.scoring import Scoring
 from pyclassifiability.analyses.risks.tables import (
     Cutoff,
@@ -24,18 +28,19 @@ from pyclassifiability.analyses.risks.tables import (
     performance_tables,
 )
 from pyclassifiability.analyses.saved_model import freeze
-from pyclassifiability.analyses.study import GivenFolds, Horizon, study_of, users_splits
+from pyclassifiability.analyses.study import GivenFolds, Horizon, strata, study_of, users_splits
 from pyclassifiability.cohort.cohort import Cohort
-from pyclassifiability.cohort.outcomes import followed_beyond
 from pyclassifiability.cohort.wording import counted, listed
 from pyclassifiability.errors import InputError
 from pyclassifiability.evaluation import HeldOut, Plan, Predictions, Repeat, evaluate
+from pyclassifiability.learners.averaged.learner import AllGenes
 from pyclassifiability.learners.design import Form, check_logarithm
 from pyclassifiability.learners.expression import TopGenes
 from pyclassifiability.learners.model import UnfittableError, meaning
-from pyclassifiability.learners.nested import RISK_MODELS, nested_learners
-from pyclassifiability.learners.training import Study
+from pyclassifiability.learners.nested import RISK_MODELS, Nested, nested_learners
+from pyclassifiability.learners.training import GeneScorer, Study
 from pyclassifiability.measures.decisions import check_thresholds
+from pyclassifiability.measures.intervals import normal_interval
 from pyclassifiability.options import (
     RESAMPLING,
     Count,
@@ -57,6 +62,7 @@ from r_bridge.session import versions
 # Up to these sizes, one fit takes a fraction of a second.
 _FEW_PATIENTS, _FEW_VALUES = 500, 1_000_000
 _FEWEST_BOOTSTRAP_SAMPLES = 20
+_ALL_GENES = "all genes"
 _ENTER_AS = "variables, or the marker, to enter as"
 
 
@@ -68,7 +74,7 @@ class AddedValueOptions(msgspec.Struct, frozen=True):
     log1p: Annotated[tuple[str, ...], about(f"{_ENTER_AS} log(1 + x)", "A,B")] = ()
     splines: Annotated[tuple[str, ...], about(f"{_ENTER_AS} ns(x, df = 3)", "A,B")] = ()
     n_genes: Annotated[
-        Count | None, about("genes in the score (default: 1000 for two classes, else 100)", "N")
+        Count | None, about("a short panel of the N strongest genes, in place of all of them", "N")
     ] = None
     gene_counts: GeneCounts = ()
     cutoff: Cutoff = None
@@ -128,8 +134,9 @@ def added_value(
     """
     cohort, chosen = cohort.complete_cases(), checked(AddedValueOptions, options)
     study = study_of(cohort, chosen.seed, chosen.horizon, _forms(cohort, chosen))
-    genes = _gene_scorer(cohort, study, chosen, options)
-    learners = nested_learners(len(cohort.variables) if genes is None else genes)
+    genes, column = _gene_scorer(cohort, study, chosen, options), len(cohort.variables)
+    alone = AllGenes(beside_clinical=False) if isinstance(genes, AllGenes) else genes
+    learners = nested_learners(alone or column, genes or column)
     splits, scheme = _splits(study, chosen, options)
     cutoff = chosen.cutoff or default_cutoff(study.outcome)
     check_thresholds(categories := chosen.categories or (cutoff,), "--categories")
@@ -152,14 +159,19 @@ def added_value(
     everyone = Repeat.of_one_fit(models, final)
     apparent = scoring.score(everyone, study.outcome, np.ones((len(study), 1)))
 
-    counted_genes = {} if genes is None else gene_count_learners(genes, chosen.gene_counts, study)
-    plan = Plan(study, {**learners, **counted_genes}, genes)
+    full = (
+        {} if chosen.n_genes is None else {_ALL_GENES: Nested(True, AllGenes(beside_clinical=True))}
+    )
+    counted_genes = gene_count_learners(TopGenes(), chosen.gene_counts, study)
+    plan = Plan(study, {**learners, **full, **counted_genes}, genes)
     brief = len(study) <= _FEW_PATIENTS and len(study) * study.gene_count <= _FEW_VALUES
     execution, identity = Execution(jobs, client, checkpoint), (record, splits.folds)
     with Workers(
         plan, execution, identity, most_tasks=len(splits.folds), brief_tasks=brief
     ) as workers:
-        held_out = evaluate(workers, RISK_MODELS, splits, "resamples", watch=True)
+        held_out = evaluate(workers, [*RISK_MODELS, *full], splits, "resamples", watch=True)
+        panel_notes = [_cost_of_panel(held_out, study, chosen.n_genes)] if chosen.n_genes else []
+        held_out = held_out.only(RISK_MODELS)
         estimates = validated_estimates(workers, held_out, scoring, apparent)
         about_genes = gene_tables(workers, held_out, cohort.genes, whole)
 
@@ -174,7 +186,12 @@ def added_value(
     return AddedValue(
         cohort=cohort,
         run=run,
-        notes=(*_fitting_notes(failures, problems, splits), *hazard_notes, *about_genes.notes),
+        notes=(
+            *_fitting_notes(failures, problems, splits),
+            *hazard_notes,
+            *panel_notes,
+            *about_genes.notes,
+        ),
         methods=tuple(methods),
         model=saved,
         verdict=judge(tables["measures"], saved, study.outcome),
@@ -186,6 +203,7 @@ def added_value(
         nomogram=nomogram_scales(saved) if models["combined"].coefficients.any() else None,
         failed_resamples=failures,
         problems=problems,
+        drivers=saved.drivers,
         **tables,
         **risk_group_tables(
             cohort.risk_groups, marker, settings.high_above, study.outcome, study.horizon
@@ -196,7 +214,7 @@ def added_value(
 
 def _gene_scorer(
     cohort: Cohort, study: Study, chosen: AddedValueOptions, given: dict[str, Any]
-) -> TopGenes | None:
+) -> GeneScorer | None:
     """The way to make the marker from genes, or None if it is a column."""
     if not study.whole().clinical.terms:
         raise InputError(
@@ -206,7 +224,7 @@ def _gene_scorer(
     if cohort.marker_variable is None or cohort.marker is None:
         if cohort.expression is None:
             raise InputError("Name a marker column with --marker, or give genes with --expression.")
-        return TopGenes(chosen.n_genes)
+        return TopGenes(chosen.n_genes) if chosen.n_genes else AllGenes(beside_clinical=True)
     if cohort.expression is not None:
         raise InputError(
             "--marker is tested in place of the genes. Give it or --expression, not both."
@@ -260,23 +278,20 @@ def _splits(
     refuse_given(given, idle[chosen.validation], f"on --validation {chosen.validation}")
     count = chosen.repeats or {"cv": 20, "split": 1, "bootstrap": 200}[chosen.validation]
     repeats, outcome = draw.generators(chosen.seed, count, one_stream=False), study.outcome
-    strata = outcome.status
-    if outcome.time is not None and study.horizon is not None:
-        strata = 2 * strata + followed_beyond(outcome.time, outcome.status, study.horizon)
     if chosen.validation == "cv":
         if chosen.k > (most := min(outcome.events, len(outcome) // 2)):
             raise InputError(
                 "Every fold needs an event and a patient to compare it with, and there are "
                 f"{outcome}. Ask for at most {most} folds with --k."
             )
-        splits = draw.k_fold(strata, chosen.k, repeats)
+        splits = draw.k_fold(strata(study), chosen.k, repeats)
         scheme = (
             f"{splits.scheme} cross-validation, run {f'{count} times' if count > 1 else 'once'}"
         )
     elif chosen.validation == "split":
         if count != 1:
             raise InputError("A split sample is not repeated. Leave out --repeats, or use cv.")
-        splits = draw.split_sample(strata, share := chosen.test_share or 1 / 3, repeats[0])
+        splits = draw.split_sample(strata(study), share := chosen.test_share or 1 / 3, repeats[0])
         scheme = f"a split sample, with {share:.0%} of patients held out"
     else:
         if count < _FEWEST_BOOTSTRAP_SAMPLES:
@@ -288,6 +303,17 @@ def _splits(
         use = "correcting for optimism" if study.markers else "scored out of bag"
         scheme = f"{count} bootstrap samples, {use}"
     return splits, scheme
+
+
+def _cost_of_panel(held_out: HeldOut, study: Study, count: int) -> str:
+    panel, full = concordances(held_out.only(["combined", _ALL_GENES]), study).swapaxes(0, 1)
+    cost = normal_interval(*mean_over_repeats(full - panel, held_out))
+    measure = "AUC" if study.outcome.time is None else "c-index"
+    return (
+        f"With all the genes in place of a panel of {min(count, study.gene_count):,}, the combined "
+        f"model's {measure} changes by {cost.value:+.3f} (95% interval {cost.lower:+.3f} to "
+        f"{cost.upper:+.3f}) on the same resamples. That is what the panel costs."
+    )
 
 
 def _problems(final: Predictions, held_out: HeldOut) -> pd.DataFrame:

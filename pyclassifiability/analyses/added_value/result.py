@@ -130,6 +130,8 @@ class AddedValue(RiskValidation):
         ``repeat, fold, reason``: each one that could not be fitted or scored.
     problems
         ``model, problem, in_final_model``, the number and ``share`` of ``resamples``, ``meaning``.
+    drivers
+        ``kind, name, effect``: the variables and the leading genes of the combined model.
     genes, gene_discovery, gene_counts
         As in :class:`~pyclassifiability.analyses.genes.GeneTables`. None with a marker column.
 
@@ -148,6 +150,7 @@ class AddedValue(RiskValidation):
     nomogram: pd.DataFrame | None
     failed_resamples: pd.DataFrame
     problems: pd.DataFrame
+    drivers: pd.DataFrame
     genes: pd.DataFrame | None = None
     gene_discovery: pd.DataFrame | None = None
     gene_counts: pd.DataFrame | None = None

@@ -129,7 +129,7 @@ def compare(
         "permutation_repeats": chosen.permutation_repeats,
         "gene_counts": chosen.gene_counts,
         "seed": chosen.seed,
-        "switches": catalogue.switch_values(switches, study),
+        "switches": catalogue.switch_values(switches),
     }
     with Workers(plan, Execution(jobs, client, checkpoint), (record, splits.folds)) as workers:
         held_out = evaluate(workers, models, splits, "folds", watch=True)

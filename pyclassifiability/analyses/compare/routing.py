@@ -8,7 +8,7 @@ import pandas as pd
 
 from pyclassifiability.arrays import Bools
 from pyclassifiability.evaluation import HeldOut, Plan, evaluate
-from pyclassifiability.learners.averaged import Averaged
+from pyclassifiability.learners.averaged.learner import Averaged
 from pyclassifiability.learners.routing import MultiStep
 from pyclassifiability.learners.training import FEWEST_PER_CLASS, Learner, Study
 from pyclassifiability.measures.comparison import balanced_error
@@ -45,7 +45,7 @@ def describe_routing(workers: Workers[Plan], held_out: HeldOut) -> Routing:
         counts = [held_out.routers["multistep", j] for j in range(len(routers))]
         routers["share_of_folds"] = np.array(counts) / held_out.fits
     if isinstance(averaged, Averaged):
-        routers["averaged_weight"] = averaged.fit(study.whole()).router_weights
+        routers["averaged_weight"] = averaged.average(study.whole()).modifiers
     if not isinstance(multistep, MultiStep):
         return Routing(routers if len(routers.columns) > 1 else None)
     router = multistep.router(study.whole())

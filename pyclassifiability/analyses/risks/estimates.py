@@ -8,8 +8,10 @@ from pyclassifiability.analyses.risks.scoring import Scores, Scoring
 from pyclassifiability.arrays import Floats, Ints
 from pyclassifiability.errors import InputError
 from pyclassifiability.evaluation import HeldOut, Plan, Repeat
+from pyclassifiability.learners.training import Study
+from pyclassifiability.measures.discrimination import Pairs, SortedScores
 from pyclassifiability.measures.intervals import Mean, Median, Replicates
-from pyclassifiability.measures.sample import bootstrap_weights
+from pyclassifiability.measures.sample import BOOTSTRAP_DRAWS, Sample, bootstrap_weights
 from pyclassifiability.resampling.workers import Workers
 
 _UNSCORABLE = "the held-out patients lack cases or controls"
@@ -108,6 +110,34 @@ def validated_estimates(
         own = missing if apparent is None else apparent[key][..., 0]
         estimates[key] = Validated(own, value, standard_error, mean.count)
     return estimates
+
+
+def concordances(held_out: HeldOut, study: Study, draws: int = BOOTSTRAP_DRAWS) -> Floats:
+    """Return repeats x models x weightings: the AUC or, over time, the c-index, and no more."""
+    weights, values = bootstrap_weights(len(study), study.seed, draws), []
+    for repeat in held_out.repeats():
+        outcome = study.outcome.take(repeat.rows)
+        # Leave-one-out has no pairs within a fold.
+        folds = repeat.folds if len(repeat.hazards) < len(repeat.rows) else None
+        sample = Sample(outcome.status, outcome.time, None, weights[repeat.rows], folds)
+        values.append([_concordance(sample, score) for score in repeat.score])
+    return np.array(values)
+
+
+def mean_over_repeats(values: Floats, held_out: HeldOut) -> tuple[float, float]:
+    """Return the mean of a measure's repeats x weightings, and its standard error."""
+    replicates = Replicates()
+    for repeat in values:
+        replicates.add(repeat)
+    standard_error = replicates.standard_error(*held_out.shares_scored())
+    return float(replicates.average.value()[0]), float(standard_error)
+
+
+def _concordance(sample: Sample, score: Floats) -> Floats:
+    if not sample.timed:
+        return SortedScores(sample, score).auc(sample.cases, sample.controls)
+    pairs = Pairs(sample, score)
+    return pairs.wolbers() if sample.competing else pairs.harrell()
 
 
 def _score(plan: Plan, task: _Task) -> tuple[Scores, Scores | None]:

@@ -9,14 +9,13 @@ import numpy as np
 from pyclassifiability.arrays import Floats, Ints
 from pyclassifiability.cohort.outcomes import Outcome
 from pyclassifiability.evaluation import Repeat
+from pyclassifiability.learners.regression import BASELINE
 from pyclassifiability.measures import accuracy, calibration, decisions, discrimination
 from pyclassifiability.measures.intervals import ratio
 from pyclassifiability.measures.sample import Sample, blocks
 
 FALSE_POSITIVE_RATES = np.arange(101) / 100
 THRESHOLDS = np.arange(1, 100) / 100
-# The model with no covariates, which has no calibration and is the yardstick of variation.
-BASELINE = "baseline"
 _AUC_TIMES = 10
 
 # For each measure or curve, and each model or gain: an array whose last axis runs over the

@@ -16,6 +16,7 @@ from pyclassifiability.analyses.verify.saved_run import SavedRun
 from pyclassifiability.cohort.read import read_table
 from pyclassifiability.cohort.spreadsheet import write_csv
 from pyclassifiability.learners.catalogue import switch_values
+from pyclassifiability.learners.expression import TopGenes
 from pyclassifiability.learners.training import Study
 from pyclassifiability.resampling.fold_tables import fold_table, keyed_by_fold
 from pyclassifiability.resampling.splits import Splits
@@ -114,7 +115,8 @@ def script_files(
         for position, variable in enumerate(study.variables, 1)
         for level in variable.levels or ()
     ]
-    values = switch_values(switches, study)
+    values = switch_values(switches)
+    values["n_genes"] = TopGenes(values["n_genes"]).count(study)
     settings = {"models": " ".join(models)} | {name: _for_r(values[name]) for name in values}
     expression = pd.DataFrame(study.patients.expression.T, columns=study.samples, copy=False)
     expression.insert(0, "gene", list(genes), allow_duplicates=True)

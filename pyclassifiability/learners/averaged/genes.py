@@ -1,0 +1,120 @@
+"""The genes of a training set, as principal components and as short signatures."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import eigh, qr
+
+from pyclassifiability.arrays import Bools, Floats, Ints
+from pyclassifiability.learners.design import Patients, WeightedGenes
+
+# No gene counts for more than this many standard deviations, so that an outlier cannot decide.
+_CLIP = 3.0
+_SIGNATURE_SIZE = 100
+_LARGEST_EXACT_GRAM = 500
+_BLOCK_CELLS = 2**21
+
+
+@dataclass(frozen=True)
+class Signature:
+    """Soft-thresholded score statistics of some genes, and each patient's left-out sum of them."""
+
+    genes: Ints
+    weights: Floats
+    left_out: Floats
+
+
+class Genes:
+    """The principal components (patients by components) of the standardised genes."""
+
+    def __init__(self, training: Patients, most: int) -> None:
+        self._patients = training
+        patients, genes = len(training), training.expression.shape[1]
+        step = max(1, _BLOCK_CELLS // patients)
+        self._slices = [slice(start, start + step) for start in range(0, genes, step)]
+        self._mean, self._precision = np.zeros(genes), np.zeros(genes)
+        for block in self._slices:
+            values = training.expression[training.rows, block]
+            self._mean[block] = values.mean(axis=0)
+            values -= self._mean[block]
+            spread = np.sqrt(np.einsum("ij,ij->j", values, values) / patients)
+            np.divide(1, spread, out=self._precision[block], where=spread > 1e-9)
+        # A small matrix is standardised once, and a large one anew for each pass, block by block.
+        self._kept = list(self._standardised_blocks()) if len(self._slices) == 1 else None
+        self._varying = max(1, int(np.count_nonzero(self._precision)))
+        if patients <= _LARGEST_EXACT_GRAM:
+            basis = np.eye(patients)
+            image = gram = sum((z @ z.T for z in self._blocks()), 0 * basis) / self._varying
+        else:
+            # Subspace iteration keeps time and memory linear in the number of patients.
+            image = np.random.default_rng(0).normal(size=(patients, min(most, genes) + 10))
+            for _ in range(3):
+                basis = qr(image, mode="economic", check_finite=False)[0]
+                image = sum((z @ (z.T @ basis) for z in self._blocks()), 0 * basis) / self._varying
+            gram = basis.T @ image
+        values, vectors = eigh(gram, driver="evd", check_finite=False)
+        kept = np.flatnonzero(values > 1e-8 * patients)[::-1][:most]
+        rotation = vectors[:, kept] / np.sqrt(values[kept])
+        self.components: Floats = image @ rotation
+        self._dual = basis @ rotation / self._varying
+
+    def weights(self, coefficients: Floats) -> Floats:
+        """Turn rows of the components' coefficients into rows of the genes' weights per SD."""
+        return self._products(coefficients @ self._dual.T)
+
+    def score(self, weights: Floats, panel: Ints | None = None) -> WeightedGenes:
+        """Return the score of these weights per SD or, given a panel, its closest copy in that."""
+        genes = np.flatnonzero(self._precision) if panel is None else panel
+        genes, kept = genes[self._precision[genes] > 0], weights
+        if panel is not None and len(genes):
+            from scipy.sparse.linalg import lsqr
+
+            # Genes outside the panel hand their weight to those inside that move with them.
+            standard, kept = self._standardised(self._patients, genes), weights.copy()
+            rest = self.score(weights).of(self._patients) - standard @ weights[genes]
+            kept[genes] += lsqr(standard, rest, damp=np.sqrt(len(genes) / 10))[0]
+        precision = self._precision[genes]
+        return WeightedGenes(genes, kept[genes] * precision, self._mean[genes], _CLIP / precision)
+
+    def _standardised(self, patients: Patients, genes: Ints | slice) -> Floats:
+        whole_rows = isinstance(genes, slice)
+        values = patients.expression[patients.rows if whole_rows else patients.rows[:, None], genes]
+        values -= self._mean[genes]
+        values *= self._precision[genes]
+        return np.asarray(values.clip(-_CLIP, _CLIP, out=values))
+
+    def _standardised_blocks(self) -> Iterator[Floats]:
+        return (self._standardised(self._patients, block) for block in self._slices)
+
+    def _blocks(self) -> Iterator[Floats]:
+        return iter(self._kept) if self._kept else self._standardised_blocks()
+
+    def _products(self, rows: Floats) -> Floats:
+        return np.hstack([rows[:, :0], *(rows @ z for z in self._blocks())])
+
+    def signatures(self, residual: Floats, groups: Bools) -> list[Signature]:
+        """Return a signature for each group (groups by patients), from its own patients alone."""
+        means = groups @ residual / groups.sum(axis=1)
+        residuals = groups * (residual - means[:, None])
+        size = min(_SIGNATURE_SIZE, self._varying // 4)
+        signatures = []
+        for members, centred, scores in zip(
+            groups, residuals, self._products(residuals), strict=True
+        ):
+            # No gene outside this pool could enter the signature for want of one patient.
+            pool = np.argsort(-np.abs(scores), kind="stable")[: 4 * size]
+            scores, values = scores[pool], np.zeros(len(members))
+            threshold = abs(scores[size]) if size else 0.0
+            weights = scores - scores.clip(-threshold, threshold)
+            standard = self._standardised(self._patients.take(members), pool)
+            centre = standard.mean(axis=0)
+            standard -= centre
+            influence = centred[members] * len(standard) / max(1, len(standard) - 1)
+            without = scores - standard * influence[:, None]
+            without -= without.clip(-threshold, threshold)
+            values[members] = np.einsum("ij,ij->i", without, standard) + weights @ centre
+            spread = values[members].std()
+            scale = 1 / spread if spread > 1e-9 else 0.0
+            signatures.append(Signature(pool, weights * scale, values * scale))
+        return signatures

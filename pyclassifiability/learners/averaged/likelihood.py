@@ -1,0 +1,100 @@
+"""The logistic, Cox and Fine-Gray likelihoods, as functions of each patient's predictor."""
+
+import numpy as np
+
+from pyclassifiability.arrays import Floats, Ints
+from pyclassifiability.cohort.outcomes import CENSORED, COMPETING, EVENT, Outcome
+from pyclassifiability.learners.model import Hazard, expit
+
+
+class Logistic:
+    """The likelihood of two classes."""
+
+    # A log odds ratio is about this many times the log hazard ratio of the same effect.
+    unit = 1.6
+
+    def __init__(self, status: Ints) -> None:
+        self._poor = (status == EVENT).astype(float)
+
+    def at(self, predictor: Floats) -> tuple[float, Floats, Floats]:
+        """Return the log likelihood, and each patient's residual and working weight."""
+        fitted = expit(predictor)
+        value = self._poor @ predictor - np.logaddexp(0, predictor).sum()
+        return float(value), self._poor - fitted, fitted * (1 - fitted)
+
+    def information(self, design: Floats, predictor: Floats, weight: Floats) -> Floats:
+        """Return the observed information (columns by columns)."""
+        scaled = design * np.sqrt(weight)[:, None]
+        return scaled.T @ scaled
+
+    def baseline(self, predictor: Floats) -> None:
+        """Two classes have no hazard."""
+
+
+class Hazards:
+    """Fine and Gray's partial likelihood with Breslow's ties: Cox's, if no event competes."""
+
+    unit = 1.0
+
+    def __init__(self, status: Ints, time: Floats, early: float) -> None:
+        self._times, self._events = np.unique(time[status == EVENT], return_counts=True)
+        self._order = np.argsort(-time, kind="stable")
+        ascending = time[self._order[::-1]]
+        self._at_risk = len(time) - np.searchsorted(ascending, self._times)
+        self._passed = np.searchsorted(self._times, time, side="right")
+        # A patient with a competing event stays at risk, by the chance of being uncensored since.
+        ends, censored = np.unique(time[status == CENSORED], return_counts=True)
+        followed = len(time) - np.searchsorted(ascending, ends)
+        uncensored = np.append(1.0, np.cumprod(1 - censored / followed))
+        self._uncensored = uncensored[np.searchsorted(ends, self._times)]
+        self._lingering = (status == COMPETING) / uncensored[np.searchsorted(ends, time)]
+        self._competing = bool((status == COMPETING).any())
+        # The weights' scale makes the score's variance equal the information, as evidence assumes.
+        weights = self._risk_sums(np.ones((len(time), 1)))[:, 0] ** early
+        weights *= (self._events @ weights) / (self._events @ weights**2)
+        self._counts = self._events * weights
+        self._observed = (status == EVENT) * weights[self._passed - 1]
+
+    def _risk_sums(self, values: Floats) -> Floats:
+        sums: Floats = values[self._order].cumsum(axis=0)[self._at_risk - 1]
+        if self._competing:
+            gone = (values * self._lingering[:, None])[self._order].cumsum(axis=0)
+            sums += self._uncensored[:, None] * (gone[-1] - gone[self._at_risk - 1])
+        return sums
+
+    def at(self, predictor: Floats) -> tuple[float, Floats, Floats]:
+        """Return the log likelihood, and each patient's residual and working weight."""
+        predictor = (predictor - predictor.max()).clip(min=-300)
+        relative = np.exp(predictor)
+        total = self._risk_sums(relative[:, None])[:, 0]
+        steps = self._counts / total
+        exposure = np.append(0.0, steps.cumsum())[self._passed]
+        if self._competing:
+            later = np.append((steps * self._uncensored)[::-1].cumsum()[::-1], 0.0)
+            exposure += self._lingering * later[self._passed]
+        expected = relative * exposure
+        value = self._observed @ predictor - self._counts @ np.log(total)
+        return float(value), self._observed - expected, expected
+
+    def information(self, design: Floats, predictor: Floats, weight: Floats) -> Floats:
+        """Return the observed information (columns by columns)."""
+        relative = np.exp((predictor - predictor.max()).clip(min=-300))[:, None]
+        means = self._risk_sums(design * relative)
+        means *= np.sqrt(self._counts)[:, None] / self._risk_sums(relative)
+        scaled = design * np.sqrt(weight)[:, None]
+        return scaled.T @ scaled - means.T @ means
+
+    def baseline(self, predictor: Floats) -> Hazard:
+        """Return Breslow's cumulative hazard."""
+        total = self._risk_sums(np.exp(predictor)[:, None])[:, 0]
+        return Hazard(self._times, (self._events / total).cumsum())
+
+
+Likelihood = Logistic | Hazards
+
+
+def likelihood_of(outcome: Outcome, early: float = 0) -> Likelihood:
+    """Return an outcome's likelihood. Events weigh as the number at risk to the power ``early``."""
+    if outcome.time is None:
+        return Logistic(outcome.status)
+    return Hazards(outcome.status, outcome.time, early)

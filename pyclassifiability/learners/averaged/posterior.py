@@ -1,0 +1,176 @@
+"""The regressions that are averaged: their priors, their modes and their evidence.
+
+Priors are on the scale of log hazards. They were set by judgement and by simulation.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import cho_solve, cholesky
+from scipy.special import logsumexp, softmax
+
+from pyclassifiability.arrays import Floats
+from pyclassifiability.learners.averaged.genes import Signature
+from pyclassifiability.learners.averaged.likelihood import Hazards, Likelihood
+
+# Of the clinical coefficients' Student's t priors, which let one large effect through.
+_DEGREES_OF_FREEDOM = 4.0
+# The variance between patients of the genes' part of the log hazard, and its prior.
+_GENE_VARIANCES = (0.0, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0)
+_GENE_PRIOR = (0.15, 0.12, 0.22, 0.26, 0.16, 0.06, 0.02, 0.01)
+# The signature's effect per standard deviation is normal, with each of these as mean and SD.
+_SIGNATURE_EFFECTS, _SIGNATURE_PRIOR = (0.3, 1.2), (0.8, 0.2)
+_PRIOR_ON_SIGNATURE = 0.25
+# Stage and grade measure with error what the genes measure too, so the genes' prior is centred on
+# this share of their own prediction of the clinical predictor.
+_SHARED = 0.5
+# A model this far behind in log posterior weight is not worth fitting.
+HOPELESS = 4.0
+_MOST_STEPS, _CONVERGED = 50, 0.01
+
+
+@dataclass(frozen=True)
+class _Mode:
+    """One model's posterior mode, prior variances, Cholesky factor and log evidence."""
+
+    coefficients: Floats
+    variances: Floats
+    factor: Floats
+    log_evidence: float
+
+
+def _mode(
+    likelihood: Likelihood,
+    design: Floats,
+    scales: Floats,
+    start: Floats,
+    variances: Floats,
+    mean: Floats,
+) -> _Mode:
+    """Find the mode by Newton's method, and the evidence by Laplace's approximation.
+
+    The design's last columns are clinical, with t priors of these ``scales``. Each is a normal
+    prior whose variance is learnt between the steps, from the ``variances`` given.
+    """
+    own, freedom = slice(len(start) - len(scales), None), _DEGREES_OF_FREEDOM
+    coefficients, variances = start, variances.copy()
+    predictor = design @ coefficients
+    value, residual, weight = likelihood.at(predictor)
+    for _ in range(_MOST_STEPS):
+        curvature = likelihood.information(design, predictor, weight) + np.diag(1 / variances)
+        factor = cholesky(curvature, lower=True, check_finite=False)
+        gradient = design.T @ residual - (coefficients - mean) / variances
+        step = cho_solve((factor, True), gradient, check_finite=False)
+        before = value - (coefficients - mean) ** 2 @ (0.5 / variances)
+        for _ in range(30):
+            predictor = design @ (coefficients + step)
+            value, residual, weight = likelihood.at(predictor)
+            after = value - (coefficients + step - mean) ** 2 @ (0.5 / variances)
+            if after >= before - 1e-9:
+                break
+            step /= 2
+        coefficients = coefficients + step
+        ratio = scales**2 / variances[own]
+        occam = np.log(np.diag(factor)).sum() + np.log(variances).sum() / 2
+        log_evidence = after - occam + freedom / 2 * (np.log(ratio) - ratio + 1).sum()
+        uncertainty = (np.linalg.inv(factor[own, own]) ** 2).sum(axis=0)
+        learnt = (freedom * scales**2 + coefficients[own] ** 2 + uncertainty) / (freedom + 1)
+        if after - before < _CONVERGED and np.abs(np.log(learnt / variances[own])).max() < 0.05:
+            break
+        variances[own] = learnt
+    return _Mode(coefficients, variances, factor, float(log_evidence))
+
+
+class Family:
+    """The models of one split or of none: no genes, ridge at each variance, and the signature.
+
+    ``genes`` is patients x components. ``columns`` is patients x clinical columns, the first all 1,
+    and ``scales`` has their priors' scales. The attributes ``genes``, ``clinical`` and
+    ``on_signature`` are the averaged coefficients, and ``shares`` the models' posterior weights.
+    """
+
+    def __init__(
+        self,
+        likelihood: Likelihood,
+        genes: Floats,
+        signature: Signature,
+        columns: Floats,
+        scales: Floats,
+    ) -> None:
+        self._likelihood, self.signature = likelihood, signature
+        self._design, self._width = np.hstack([genes, columns]), genes.shape[1]
+        zero = np.zeros(len(scales))
+        plain = _mode(likelihood, columns, scales, zero, scales**2, zero)
+        start, own = np.append(np.zeros(self._width), plain.coefficients), plain.variances
+        mean = 0 * start
+        target = _SHARED * columns[:, 1:] @ plain.coefficients[1:]
+        mean[: self._width], self._own_share = _regress(genes, target)
+        # Each row has the signature's coefficient, then the design's.
+        rows, log_weights = [np.append(0.0, start)], [plain.log_evidence + np.log(_GENE_PRIOR[0])]
+        self._ridges: list[_Mode] = []
+        for variance, prior in zip(_GENE_VARIANCES[1:], _GENE_PRIOR[1:], strict=True):
+            if not self._width or log_weights[-1] < max(log_weights) - HOPELESS:
+                break
+            variances = np.append(np.full(self._width, variance * likelihood.unit**2), own)
+            mode = _mode(likelihood, self._design, scales, rows[-1][1:], variances, mean)
+            own = mode.variances[self._width :]
+            self._ridges.append(mode)
+            rows.append(np.append(0.0, mode.coefficients))
+            log_weights.append(mode.log_evidence + np.log(prior))
+        design = np.column_stack([signature.left_out, columns])
+        for effect, prior in zip(_SIGNATURE_EFFECTS, _SIGNATURE_PRIOR, strict=True):
+            mean = np.append(effect * likelihood.unit, zero)
+            variances = np.append(mean[0] ** 2, plain.variances)
+            mode = _mode(
+                likelihood, design, scales, np.append(0, plain.coefficients), variances, mean
+            )
+            # A signature that runs backwards is leave-one-out's artefact, and would not carry over.
+            if signature.left_out.any() and mode.coefficients[0] > 0:
+                rows.append(np.insert(mode.coefficients, 1, np.zeros(self._width)))
+                log_weights.append(mode.log_evidence + np.log(_PRIOR_ON_SIGNATURE * prior))
+        self.log_evidence = float(logsumexp(log_weights))
+        self.shares: Floats = softmax(log_weights)
+        average = self.shares @ np.array(rows)
+        self.on_signature = float(average[0])
+        self.genes: Floats = average[1 : 1 + self._width]
+        self.clinical: Floats = average[1 + self._width :]
+        self.predictor: Floats = self._design @ average[1:] + average[0] * signature.left_out
+
+    def left_out(self) -> tuple[Floats, Floats]:
+        """Return each patient's predictor and its genes' part, as if fitted without that patient.
+
+        This is one Newton step from each mode (Rad and Maleki 2020).
+        """
+        genes = slice(self._width)
+        predictor, score = self.predictor.copy(), self._design[:, genes] @ self.genes
+        score += self.on_signature * self.signature.left_out
+        for share, mode in zip(self.shares[1:], self._ridges, strict=False):
+            _, residual, weight = self._likelihood.at(self._design @ mode.coefficients)
+            # The partial likelihood ignores a shift, which centring the design imitates.
+            design = self._design
+            if isinstance(self._likelihood, Hazards):
+                design = design - weight @ design / weight.sum()
+            pull = cho_solve((mode.factor, True), design.T, check_finite=False).T
+            leverage = np.einsum("ij,ij->i", pull, design)
+            step = share * residual / (1 - weight * leverage).clip(min=0.05)
+            # The patient's clinical values shaped the prior's centre too.
+            predictor -= step * leverage + share * self._own_share
+            score -= share * self._own_share
+            score -= step * np.einsum("ij,ij->i", pull[:, genes], self._design[:, genes])
+        return predictor, score
+
+
+def _regress(components: Floats, target: Floats) -> tuple[Floats, Floats]:
+    """Regress a centred target on orthogonal components by ridge, averaged by evidence.
+
+    Return the coefficients, and how much of each patient's fitted value is owed to that patient.
+    """
+    sizes = (components**2).sum(axis=0) + 1e-12
+    products = components.T @ target
+    ratios = np.geomspace(1e-3, 3, 15)[:, None]
+    left = target @ target - (ratios * products**2 / (1 + ratios * sizes)).sum(axis=1)
+    deviance = len(target) * np.log(left.clip(min=1e-12)) + np.log1p(ratios * sizes).sum(axis=1)
+    shares, gains = softmax(-deviance / 2), ratios / (1 + ratios * sizes)
+    leverage = (gains @ components.T**2).clip(max=0.99)
+    residual = target - (gains * products) @ components.T
+    return shares @ (gains * products), shares @ (residual * leverage / (1 - leverage))
