@@ -19,7 +19,6 @@ from pyclassifiability.learners.training import Learner, Study, TrainingSet
 from pyclassifiability.resampling.splits import deal
 from r_bridge import RError, RUnavailableError, rivals
 
-_INNER_FOLDS = 5
 # Ridge's penalties, as the prior variance that they give to the genes' part of the predictor.
 # Unlike glmnet's own path, this runs from no effect to overfitting however many the genes are.
 _RIDGE_VARIANCES = np.geomspace(0.001, 30, 30)
@@ -40,6 +39,7 @@ class _Glmnet(Learner, frozen=True):
     """``cv.glmnet`` at ``lambda.min``, on unpenalised clinical variables and standardised genes."""
 
     alpha: ClassVar[float]
+    folds: ClassVar[int] = 5
     outcomes = ("two classes", "time to event")
     reads_variables = False
 
@@ -55,7 +55,7 @@ class _Glmnet(Learner, frozen=True):
             f"{self.label} was {'logistic' if two_classes else 'Cox'} regression by glmnet (alpha "
             f"= {self.alpha:g}) on all genes, standardised, with the clinical variables "
             f"unpenalised. Of 30 penalties it took the one with the least deviance in "
-            f"{_INNER_FOLDS}-fold cross-validation within the training set.",
+            f"{self.folds}-fold cross-validation within the training set.",
             *[cut_in_words(self.cut)] * two_classes,
         ]
 
@@ -103,7 +103,7 @@ class _Glmnet(Learner, frozen=True):
                 outcome.status,
                 outcome.time,
                 alpha=self.alpha,
-                folds=inner_folds(training),
+                folds=inner_folds(training, self.folds),
                 penalties=penalties,
             )
         except RUnavailableError:
@@ -134,6 +134,7 @@ class Ridge(_Glmnet, frozen=True):
     phrase = "ridge regression"
     colour = "#332288"
     alpha = 0.0
+    folds = 10  # glmnet's default, which is quick on principal components.
 
 
 class ElasticNet(_Glmnet, frozen=True):
@@ -146,15 +147,6 @@ class ElasticNet(_Glmnet, frozen=True):
     alpha = 0.5
 
 
-class _AllOf(msgspec.Struct, frozen=True):
-    """Names the genes that a forest reads. It reads each of them, and no score."""
-
-    genes: Ints
-
-    def of(self, patients: Patients) -> Floats:
-        return patients.genes(self.genes)
-
-
 class SurvivalTrees(msgspec.Struct, frozen=True):
     """A survival forest as R serialised it."""
 
@@ -165,7 +157,9 @@ class SurvivalTrees(msgspec.Struct, frozen=True):
 
     @property
     def terms(self) -> tuple[Term, ...]:
-        return (*self.clinical, Term(_AllOf(self.genes)))
+        # The trees read each gene by itself, so the last term only names them.
+        zeros = np.zeros(len(self.genes))
+        return (*self.clinical, Term(WeightedGenes(self.genes, zeros, zeros)))
 
     def predict(self, patients: Patients, horizon: float | None = None) -> Prediction:
         design = Design.read(self.clinical, patients)
@@ -219,11 +213,11 @@ def _varying_genes(training: TrainingSet) -> Ints:
     return np.flatnonzero(np.ptp(values, axis=0))
 
 
-def inner_folds(training: TrainingSet) -> Ints:
+def inner_folds(training: TrainingSet, count: int) -> Ints:
     """Return stratified folds, from 1. A bootstrap's copies of a patient stay together."""
     _, first, patient = np.unique(training.rows, return_index=True, return_inverse=True)
     draws = np.random.default_rng(training.seed).random(len(first))
-    return deal(training.outcome.poor[first], draws, _INNER_FOLDS)[patient] + 1
+    return deal(training.outcome.poor[first], draws, count)[patient] + 1
 
 
 def _principal_axes(centred: Floats) -> tuple[Floats, Floats, Floats]:

@@ -55,7 +55,8 @@ def risks(model, study):
 def test_risks_are_those_of_cv_glmnet_on_the_standardised_columns(kind, outcome):
     study = planted(outcome)
     training = study.whole()
-    outcomes = pd.DataFrame({"status": study.outcome.status, "fold": inner_folds(training)})
+    folds = inner_folds(training, kind.folds)
+    outcomes = pd.DataFrame({"status": study.outcome.status, "fold": folds})
     expected = live_r(
         PLAIN_GLMNET.format(alpha=kind.alpha, horizon=HORIZON),
         ["glmnet", "survival"],
@@ -130,7 +131,7 @@ def test_two_classes_are_cut_at_the_prevalence_or_at_one_half():
 
 def test_a_bootstraps_copies_of_a_patient_share_an_inner_fold():
     rows = np.repeat(np.arange(40), 2)
-    folds = inner_folds(planted("time to event").training_set(rows))
+    folds = inner_folds(planted("time to event").training_set(rows), 5)
     assert folds[::2].tolist() == folds[1::2].tolist()
     assert np.bincount(folds).tolist() == [0, *[16] * 5]
 
