@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pyclassifiability import Cohort, DataWarning, read_cohort
-from pyclassifiability.cohort.spreadsheet import write_csv
+from pyclassifiability.cohort.cells import write_csv
 from pyclassifiability.storage.folder import ResultFolder
 from tests.shared_data import shared
 

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from pyclassifiability.arrays import Floats, Ints
+from pyclassifiability.cohort.columns import list_columns
 from pyclassifiability.cohort.matching import join
 from pyclassifiability.cohort.options import EXPRESSION_OPTIONS, CohortOptions
 from pyclassifiability.cohort.read import Data, read_cohort, read_inputs
-from pyclassifiability.cohort.summary import list_columns
 from pyclassifiability.cohort.where import select
 from pyclassifiability.measures.life_table import LifeTable
 

@@ -1,7 +1,8 @@
-"""The values in an expression table, apart from its ids and annotation."""
+"""The genes in an expression table, apart from ids, annotation, controls and clinical data."""
 
+import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -9,22 +10,50 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from pyclassifiability.arrays import Floats, Ints
-from pyclassifiability.cohort import non_genes
-from pyclassifiability.cohort.cells import name_key
-from pyclassifiability.cohort.ids import INDEX, as_ids, ids_at, is_row_counter, repeats
+from pyclassifiability.arrays import Bools, Floats, Ints
+from pyclassifiability.cohort.cells import holds_words, is_missing, is_number, name_key, read_number
+from pyclassifiability.cohort.ids import as_ids, repeats
 from pyclassifiability.cohort.options import CohortOptions
-from pyclassifiability.cohort.table import Table
+from pyclassifiability.cohort.table import HEADER, INDEX, Table
 from pyclassifiability.cohort.wording import WARNING, counted, listed
 from pyclassifiability.errors import InputError
 
 _BLOCK = 512
 _LISTED = 20
-_DATE = r"(\d{1,2}-(Feb|Mar|Sep|Oct|Nov|Dec)|\d{4}-\d\d-\d\d).*"
-_NUMERIC_IDS = ("entrezgeneid", "entrezid", "entrez", "geneid")
-_NEVER_IDS = ("description", "length", "start", "end", "chr", "chromosome", "strand")
-_CLASS_COLUMNS = ("codeclass", "classname")  # NanoString's, in RCC files and from nSolver.
 _DISTINCT_SHARE = 0.9  # Gene symbols repeat now and then, and still tell rows apart.
+_COMPARED = 40  # Patients enough to tell what a column holds.
+_GENE_RUN = 10  # This many gene-like columns in a row are where a wide table's genes begin.
+
+_NEVER_IDS = ("description", "length", "start", "end", "chr", "chromosome", "strand")
+_ANNOTATION = (*_NEVER_IDS, "entrezgeneid", "entrezid", "entrez", "geneid")  # Even if numeric.
+# NanoString's column of probe classes, and those that measure no gene. Housekeeping genes do.
+_CLASS_COLUMNS = ("codeclass", "classname")
+_CONTROL_CLASSES = ("positive", "negative", "spikein", "ligation", "binding", "purification")
+TOTALS = ("total", "totals", "grand total", "sum", "mean", "average", "median")
+# Patterns of whole names in any case, which allow for make.names' dots and its leading X.
+_SUMMARY = (
+    r"x?[\W_]*(n[\W_])?(no.?feature|ambiguous|too.low.aqual|not.aligned|alignment.not.unique"
+    rf"|unmapped|multimapping|assigned|unassigned([\W_]\D+)?)|{'|'.join(TOTALS)}"
+)
+_CONTROL = (
+    r"x?affx[\W_].+"  # Affymetrix
+    r"|ercc[\W_]?\d{5}(\W.*)?"  # Spike-ins, but not ERCC1
+    r"|(pos|neg)[\W_][a-h]([\W_].*)?|neg[\W_]?(prb|probe).*"  # NanoString
+    r"|(ge.)?(bright|dark)corner\d*|x?(\([+-]\)|\.{3})(e1a|3xslv1|eqc).*"  # Agilent
+)
+_CLINICAL_WORDS = (
+    "age|sex|gender|stage|grade|batch|time|years?|yrs|months?|weeks?|days?|follow(up)?|status|event"
+    "|surv|survival|os|pfs|dfs|rfs|dss|efs|dmfs|pfi|dfi|death|dead|died|alive|relapse|recurrence"
+    "|progression|censor|censored|outcome|response"
+)
+_LINKING_WORDS = "up|fu|to|at|in|of|last|overall|free|disease|vital|diagnosis|tumou?r"
+_CLINICAL_NAME = (
+    rf"[\W_]*(({_LINKING_WORDS})[\W_]+)*({_CLINICAL_WORDS})"
+    rf"([\W_]+({_CLINICAL_WORDS}|{_LINKING_WORDS}))*[\W_]*"
+)
+_EFS = "efs"  # On its own it is a gene, and not event-free survival.
+_CLINICAL_PART = re.compile(rf"(?<![a-z])(?!{_EFS}$)({_CLINICAL_WORDS})(?![a-z\d])", re.IGNORECASE)
+_DATE = r"(\d{1,2}-(Feb|Mar|Sep|Oct|Nov|Dec)|\d{4}-\d\d-\d\d).*"
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,9 +86,8 @@ class Assays:
 
     def including(self, names: Collection[str]) -> Self:
         """The same assays with these names as genes, though they were set aside."""
-        wanted = set(names)
-        places = [j for j, label in enumerate(self.labels) if label in wanted]
-        return replace(self, places=np.union1d(self.places, np.array(places, dtype=np.int64)))
+        named = np.flatnonzero(pd.Index(self.labels, dtype=object).isin(names))
+        return replace(self, places=np.union1d(self.places, named))
 
     def values(self, samples: list[str]) -> Floats:
         """A new matrix of these samples by genes, with NaN for gaps."""
@@ -71,24 +99,15 @@ class Assays:
             for start in range(0, len(self.places), _BLOCK):
                 block = whole[:, _as_slice(self.places[start : start + _BLOCK])][chosen]
                 if np.isinf(block).any():
-                    sample, gene = np.argwhere(np.isinf(block))[0]
-                    raise self._infinite_error(chosen[sample], self.places[start + gene])
+                    break  # The slower way below names the cell.
                 matrix[:, start : start + _BLOCK] = block
-        elif self.by_column:
-            rows = self.table.take(self.places)
-            for i, position in enumerate(chosen):
-                matrix[i] = rows.numbers(rows.frame.iloc[:, position])
-        else:
-            rows = self.table.take(chosen)
-            for j, (_, column) in enumerate(rows.frame.iloc[:, self.places].items()):
-                matrix[:, j] = rows.numbers(column)
+            else:
+                return matrix
+        axes = (self.places, chosen) if self.by_column else (chosen, self.places)
+        rows, columns = self.table.take(axes[0]), matrix if self.by_column else matrix.T
+        for j, (_, column) in enumerate(rows.frame.iloc[:, axes[1]].items()):
+            columns[j] = rows.numbers(column)
         return matrix
-
-    def cells(self, place: int, samples: list[str]) -> list[object]:
-        """What these samples have at one position on the genes' axis, numbers or not."""
-        frame = self.table.frame
-        line = frame.iloc[place] if self.by_column else frame.iloc[:, place]
-        return list(line.iloc[[self.positions[sample] for sample in samples]])
 
     def normalisation_factors(self, samples: list[str]) -> Floats:
         """Each sample's factor on its library size; 1 unless the file gives one."""
@@ -96,131 +115,91 @@ class Assays:
         factors = self.table.normalisation_factors
         return np.array([factors.get(ids[self.positions[sample]], 1.0) for sample in samples])
 
-    def _infinite_error(self, position: int, place: int) -> InputError:
-        row, column = (place, position) if self.by_column else (position, place)
-        return self.table.infinite_error(row, self.table.frame.columns[column])
-
 
 def read_assays(
     expression: Table,
-    id_place: int | None,
+    id_place: int,
     matched: dict[str, str],
     clinical: Table,
     options: CohortOptions,
 ) -> Assays:
     """Part an expression table's genes from its ids, its annotation and all that is no gene.
 
-    ``id_place`` is the column of sample ids, or None if they are the header. ``matched`` gives the
-    expression table's spelling of each sample of ``clinical`` that it holds.
+    ``id_place`` holds the sample ids. ``matched`` gives the expression table's spelling of each
+    sample of ``clinical`` that it holds.
     """
-    if id_place is None:
-        table = genes_in_rows(expression, set(matched.values()), options)
-    else:
-        table = genes_in_columns(expression, id_place)
-    sample_axis, gene_axis = table.frame.axes[::-1] if id_place is None else table.frame.axes
+    by_column = id_place == HEADER
+    table = _values_only(expression, id_place, set(matched.values()), options)
+    sample_axis, names = table.frame.axes[::-1] if by_column else table.frame.axes
     where = {sample: j for j, sample in enumerate(sample_axis)}
     positions = {ours: where[theirs] for ours, theirs in matched.items()}
-    names = gene_axis.tolist()
-    labels, notes = distinct_genes(names)
-    assays = Assays(table, id_place is None, labels, np.arange(len(names)), positions)
+    labels, notes = _distinct_genes(names)
+    assays = Assays(table, by_column, labels, np.arange(len(names)), positions)
 
-    classes = _probe_classes(expression) if assays.by_column else []
-    clinical_data = non_genes.clinical_data(names, assays.cells, clinical, positions, options)
+    controls = _named(names, _CONTROL)
+    for j in expression.text_columns() if by_column else ():
+        if name_key(expression.heading(j)) in _CLASS_COLUMNS:
+            controls |= np.isin(list(map(name_key, expression.ids(j))), _CONTROL_CLASSES)
+    # One file may be both tables.
+    wide = 2 * len(set(map(str, clinical.frame.columns)).intersection(names)) > len(names)
+    clinical_data = _named(names, _CLINICAL_NAME) & ~_named(names, _EFS)
+    clinical_data[_copied_columns(assays, clinical, wide, options)] = True
     aside = {
-        "Summary rows of {} skipped": non_genes.summaries(names),
-        "Control probes of {} set aside": non_genes.controls(names, classes),
-        "Clinical data in {} not used as genes": clinical_data,
+        f"Summary rows of {table.source} skipped": _named(names, _SUMMARY),
+        f"Control probes of {table.source} set aside": controls,
+        f"Clinical data in {table.source} not used as genes": clinical_data,
     }
-    is_gene = np.ones(len(names), dtype=bool)
-    for kind, places in aside.items():
-        if places:
-            is_gene[list(places)] = False
-            found = listed((names[j] for j in sorted(places)), _LISTED)
-            notes.append(f"{kind.format(table.source)}: {found}.")
-    if not is_gene.any():
+    notes += [f"{kind}: {listed(names[x], _LISTED)}." for kind, x in aside.items() if x.any()]
+    places = np.flatnonzero(~np.any(list(aside.values()), axis=0))
+    if not len(places):
         raise InputError(
             " ".join([f"{table.source} has no genes, only ids or other data.", *notes])
         )
-    assays = replace(assays, places=np.flatnonzero(is_gene))
-    if clinical_data and non_genes.holds_genes(clinical, names):
+    if wide and clinical_data.any():
         notes.append(
             f"{WARNING}{table.source} holds clinical data beside the genes. The genes were taken "
-            f"to be {counted(len(assays.genes), 'column')}, from {assays.genes[0]!r} to "
-            f"{assays.genes[-1]!r}. If any of those is not a gene, give the genes as a table of "
+            f"to be {counted(len(places), 'column')}, from {labels[places[0]]!r} to "
+            f"{labels[places[-1]]!r}. If any of those is not a gene, give the genes as a table of "
             "their own."
         )
-    return replace(assays, table=table.noting(*notes))
+    return replace(assays, table=table.noting(*notes), places=places)
 
 
-def text_columns(table: Table) -> list[int]:
-    numeric = {dtype: pd.api.types.is_numeric_dtype(dtype) for dtype in set(table.frame.dtypes)}
-    return [j for j, dtype in enumerate(table.frame.dtypes) if not numeric[dtype]]
+def _named(names: pd.Index, pattern: str) -> Bools:
+    return np.array(names.str.fullmatch(pattern, case=False), dtype=bool)
 
 
-def genes_in_rows(expression: Table, samples: set[str], options: CohortOptions) -> Table:
-    names = as_ids(expression.frame.columns)
-    text = set(text_columns(expression))
-    annotations = [
-        j
-        for j, name in enumerate(names)
-        if name not in samples and (j in text or name_key(name) in (*_NUMERIC_IDS, *_NEVER_IDS))
-    ]
-    if options.gene_column is None:
-        place = _gene_id_place(expression, annotations)
+def _values_only(table: Table, id_place: int, samples: set[str], options: CohortOptions) -> Table:
+    """The table without its annotation, and with the ids of its genes or samples as its index."""
+    names, text = table.ids(HEADER), set(table.text_columns())
+    if id_place == HEADER:
+        others = (j for j, name in enumerate(names) if name not in samples)
+        annotation = [j for j in others if j in text or name_key(names[j]) in _ANNOTATION]
+        stated = options.gene_column
+        id_place = _gene_id_place(table, annotation) if stated is None else table.position(stated)
     else:
-        place = expression.position(options.gene_column)
-    kept = sorted(set(range(len(names))) - {place, *annotations})
-    return _values_only(expression, place, kept)
+        # A text column with some numbers in it is a gene with a bad cell, which is reported later.
+        annotation = [j for j in text if not any(map(is_number, table.ids(j)))]
+        annotation += [0] if table.is_row_counter(0) else []
+    kept = np.flatnonzero(~np.isin(np.arange(len(names)), [id_place, *annotation]))
+    frame = table.frame.iloc[:, _as_slice(kept)]
+    frame.index = pd.Index(table.ids(id_place), dtype=object)
+    frame.columns = pd.Index(names, dtype=object)[kept]
+    aside = [names[j] for j in sorted(set(annotation) - {id_place})]
+    note = f"Annotation columns of {table.source} set aside: {listed(aside)}."
+    return replace(table, frame=frame).noting(*[note] if aside else [])
 
 
-def _gene_id_place(expression: Table, annotations: list[int]) -> int:
+def _gene_id_place(table: Table, annotation: list[int]) -> int:
     """The first column that tells the rows apart or, failing any, the one that comes nearest."""
-    columns = expression.frame.columns
-    places = [INDEX] if expression.rows is None else []
-    places += [j for j in annotations if name_key(columns[j]) not in _NEVER_IDS] or annotations[:1]
-    distinct = {}
-    for place in places:
-        if not is_row_counter(expression, place):
-            distinct[place] = len(set(ids_at(expression, place)))
-            if distinct[place] >= _DISTINCT_SHARE * len(expression) - 1:
-                return place
-    # Without any names, the genes are known by their row numbers.
-    return max(distinct, key=distinct.__getitem__, default=places[0] if places else INDEX)
-
-
-def _probe_classes(expression: Table) -> list[str]:
-    found = [
-        j
-        for j in text_columns(expression)
-        if name_key(expression.frame.columns[j]) in _CLASS_COLUMNS
+    places = [INDEX] if table.rows is None else []
+    places += [j for j in annotation if name_key(table.heading(j)) not in _NEVER_IDS] or annotation[
+        :1
     ]
-    return ids_at(expression, found[0]) if found else []
-
-
-def genes_in_columns(expression: Table, id_place: int) -> Table:
-    # A text column with some numbers in it is a gene with a bad cell, which is reported later.
-    words = {
-        j
-        for j in text_columns(expression)
-        if pd.to_numeric(expression.frame.iloc[:, j].astype(str).str.replace(",", "."), "coerce")
-        .isna()
-        .all()
-    }
-    counter = {0} if is_row_counter(expression, 0) else set()
-    kept = sorted(set(range(expression.frame.shape[1])) - {id_place, *words, *counter})
-    return _values_only(expression, id_place, kept)
-
-
-def _values_only(expression: Table, label_place: int, kept: list[int]) -> Table:
-    """The kept columns, with the labels as their index."""
-    names = as_ids(expression.frame.columns)
-    frame = expression.frame.iloc[:, _as_slice(np.array(kept, dtype=np.int64))]
-    frame.index = pd.Index(ids_at(expression, label_place), dtype=object)
-    frame.columns = pd.Index([names[j] for j in kept], dtype=object)
-    table = replace(expression, frame=frame)
-    if aside := [names[j] for j in sorted(set(range(len(names))) - {label_place, *kept})]:
-        return table.noting(f"Annotation columns of {table.source} set aside: {listed(aside)}.")
-    return table
+    enough = _DISTINCT_SHARE * len(table) - 1
+    # Without any names, the genes are known by their row numbers.
+    named = [place for place in places if not table.is_row_counter(place)] or places[:1] or [INDEX]
+    return max(named, key=lambda place: min(len(set(table.ids(place))), enough))
 
 
 def _as_slice(places: Ints) -> slice | Ints:
@@ -229,10 +208,9 @@ def _as_slice(places: Ints) -> slice | Ints:
     return slice(places[0], places[-1] + 1) if adjacent else places
 
 
-def distinct_genes(names: list[str]) -> tuple[tuple[str, ...], list[str]]:
-    """Gene names, with each repeat numbered so that its row stays apart."""
-    names = [name or "unnamed" for name in names]
-    notes = []
+def _distinct_genes(ids: pd.Index) -> tuple[tuple[str, ...], list[str]]:
+    """Gene names, with each repeat numbered so that its row stays apart; and notes."""
+    names, notes = [name or "unnamed" for name in ids.tolist()], []
     if repeated := repeats(names):
         notes.append(
             f"Repeated gene ids, kept apart as NAME (1), NAME (2) in the file's order: "
@@ -244,6 +222,80 @@ def distinct_genes(names: list[str]) -> tuple[tuple[str, ...], list[str]]:
                 while names[i] in taken:
                     seen[name] += 1
                     names[i] = f"{name} ({seen[name]})"
-    if dates := pd.Series(names, dtype="string")[lambda s: s.str.fullmatch(_DATE, False)].tolist():
+    if len(dates := ids[_named(ids, _DATE)]):
         notes.append(f"Gene ids that a spreadsheet has turned into dates: {listed(dates)}.")
     return tuple(names), notes
+
+
+def _copied_columns(
+    assays: Assays, clinical: Table, wide: bool, options: CohortOptions
+) -> list[int]:
+    """The positions on the genes' axis that repeat a clinical column, in name and in values."""
+    shared = clinical.only([x for x in clinical.ids() if x in assays.positions][:_COMPARED])
+    chosen, frame = [assays.positions[sample] for sample in shared.ids()], assays.table.frame
+    # Where every gene is a clinical column too, being one proves nothing.
+    suspects = _clinical_columns(shared, options) if wide else range(shared.frame.shape[1])
+    columns = {_spelling(shared.heading(k)): k for k in suspects}
+    copies = []
+    for j, name in enumerate(frame.axes[not assays.by_column]):
+        # A gene may share its name with a column, as ESR1 may, so the values must agree too.
+        if (k := columns.get(_spelling(name))) is not None:
+            cells = frame.iloc[j, chosen] if assays.by_column else frame.iloc[chosen, j]
+            copies += [j] if all(map(_same, as_ids(cells), shared.ids(k))) else []
+    return copies
+
+
+def _clinical_columns(wide: Table, options: CohortOptions) -> set[int]:
+    """The columns of a table that holds genes too, told from those by name, place and precision."""
+
+    def named(*names: str | None) -> set[int]:
+        return {k for name in names if name for k in wide.matches(name)}
+
+    order = range(wide.frame.shape[1])
+    middle = order[len(order) // 4 : len(order) - len(order) // 4 : len(order) // 30 + 1]
+    genes_are_fine = np.mean([_is_coarse(wide.ids(k)) for k in middle]) < 0.5
+    # A variable or a marker may be one of the genes, so it does not show where they begin.
+    outcomes = named(options.outcome, options.time, options.event)
+
+    def is_clinical(k: int) -> bool:
+        if k in outcomes or _CLINICAL_PART.search(wide.heading(k)):
+            return True
+        texts = wide.ids(k)
+        words = holds_words(texts) and not any(map(is_number, texts))
+        return words or bool(genes_are_fine and _is_coarse(texts))
+
+    stated = named(*options.columns(), options.risk_groups, options.patient_column)
+    return stated | _margin(order, is_clinical) | _margin(order[::-1], is_clinical)
+
+
+def _margin(order: range, is_clinical: Callable[[int], bool]) -> set[int]:
+    """The columns from one edge of a wide table to the last clinical one before its genes."""
+    run, width = min(_GENE_RUN, len(order) // 4 + 1), 0
+    for passed, j in enumerate(order):
+        if passed - width >= run:
+            return set(order[:width])
+        if is_clinical(j):
+            width = passed + 1
+    return set(filter(is_clinical, order))  # No run of genes shows where they begin.
+
+
+def _spelling(name: str) -> str:
+    """A cruder `name_key`, which is quick enough for every gene."""
+    return name.casefold().replace(" ", "").replace(".", "").replace("_", "")
+
+
+def _number(text: str) -> float | None:
+    return read_number(text, "," if read_number(text, ".") is None else ".")
+
+
+def _same(one: str, other: str) -> bool:
+    first, second = _number(one), _number(other)
+    if first is None or second is None:
+        return one.casefold() == other.casefold() or (is_missing(one) and is_missing(other))
+    return bool(np.isclose(first, second))
+
+
+def _is_coarse(texts: list[str]) -> bool:
+    """Whether the values vary but have one decimal at most, as ages, sizes and codes do."""
+    numbers = {number for text in texts if (number := _number(text)) is not None}
+    return len(numbers) > 1 and all(number == round(number, 1) for number in numbers)

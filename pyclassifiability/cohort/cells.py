@@ -1,10 +1,13 @@
-"""What one cell means: missing, a number, or a level."""
+"""What one cell means: missing, a number, a level, or to a spreadsheet a formula."""
 
 import math
+import os
 import re
 import unicodedata
 from collections.abc import Iterable
 from typing import Literal
+
+import pandas as pd
 
 Mark = Literal[".", ","]
 
@@ -30,6 +33,9 @@ _NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 # A typographic minus, and characters that cannot be seen.
 _TYPED_AS = str.maketrans("\u2212", "-", "\0\u200b\u200e\u200f\u2060\ufeff")
 _WHOLE_WITH_ZEROS = re.compile(r"(-?\d+)(?:\.0+|,00?)")
+# A sign alone and a signed number are not formulas. Text that looks already escaped is escaped
+# again, so that reading back is exact.
+_FORMULA = re.compile(r"'*\s*(?![+-](?:(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)?\Z)[=+\-@]")
 
 
 def as_text(value: object) -> str:
@@ -40,7 +46,7 @@ def as_text(value: object) -> str:
         if math.isnan(value):
             return ""
         return str(int(value)) if value.is_integer() and abs(value) < 1e16 else repr(float(value))
-    return "" if value is None or type(value).__name__ in ("NAType", "NaTType") else str(value)
+    return "" if value is None or value is pd.NA or value is pd.NaT else str(value)
 
 
 def _plain(text: str) -> str:
@@ -76,6 +82,10 @@ def is_number(text: str) -> bool:
     return any(pattern.fullmatch(plain) for pattern in _NUMBER.values())
 
 
+def holds_words(texts: Iterable[str]) -> bool:
+    return any(not (is_number(text) or is_missing(text)) for text in set(texts))
+
+
 def decimal_mark(cells: Iterable[str], usual: Mark | None) -> Mark | None:
     """The decimal mark that these cells use, or None if '1,234' could be read both ways.
 
@@ -92,3 +102,23 @@ def decimal_mark(cells: Iterable[str], usual: Mark | None) -> Mark | None:
     if marks:
         return marks.pop() if len(marks) == 1 else None
     return usual
+
+
+def escape(cell: object) -> object:
+    """Put an apostrophe before text that would start a formula."""
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def unescape(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA.match(text, 1) else text
+
+
+def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
+    """Write a frame, without its index, as UTF-8 CSV that `read_table` reads back exactly."""
+    safe = frame.copy(deep=False)
+    for position, (_, column) in enumerate(frame.items()):
+        texts = () if pd.api.types.is_numeric_dtype(column) else column.unique()
+        if any(escape(cell) is not cell for cell in texts):
+            safe.isetitem(position, pd.array(list(map(escape, column)), dtype=object))
+    header = [str(escape(name)) for name in frame.columns]
+    safe.to_csv(path, index=False, header=header, lineterminator="\n")

@@ -8,20 +8,22 @@ from typing import Any, Self
 import pandas as pd
 
 from pyclassifiability.arrays import Floats
-from pyclassifiability.cohort import summary
-from pyclassifiability.cohort.encoding import as_factor, describe_column, encode
+from pyclassifiability.cohort import columns
+from pyclassifiability.cohort.encoding import as_factor, describe_variables, encode
 from pyclassifiability.cohort.expression import prepare
-from pyclassifiability.cohort.leaks import mirrors_outcome, missing_code_warnings
+from pyclassifiability.cohort.follow_up import censored_at, check_usable, read_outcome
 from pyclassifiability.cohort.matching import join
 from pyclassifiability.cohort.options import CohortOptions
 from pyclassifiability.cohort.outcomes import Outcome
-from pyclassifiability.cohort.selection import select_patients
+from pyclassifiability.cohort.patients import Flow
 from pyclassifiability.cohort.table import Table, as_table
 from pyclassifiability.cohort.variables import Variable
 from pyclassifiability.cohort.wording import WARNING, counted
-from pyclassifiability.errors import DataWarning, InputError
+from pyclassifiability.errors import DataWarning
+from pyclassifiability.options import declared, takes
 
 _FILE_OPTIONS = ("sample_table", "sheet", "expression_sheet", "decimal")
+_FRAME_OPTIONS = {k: x for k, x in declared(CohortOptions).items() if k not in _FILE_OPTIONS}
 
 
 class Cohort:
@@ -34,47 +36,7 @@ class Cohort:
     clinical : DataFrame
         One row per sample, with the ids in the index or in a column. A patient's repeated rows
         are merged if they agree on every column used, and are otherwise refused.
-    variables : list of str
-        The clinical columns that models may use; it may be empty. Without it, the error lists
-        the columns.
-    outcome : str
-        A column that holds the class.
-    poor, good : value or list
-        The values of ``outcome`` that mark each class. ``poor`` may be left out for a 0/1 or
-        true/false column, and ``good`` if only one other value occurs.
-    time, event : str
-        Columns of follow-up time and of how it ended, in place of ``outcome``.
-    last_follow_up : str
-        A second column of times, for patients who have none in ``time``.
-    start_date : str
-        The column of dates when follow-up began. ``time`` and ``last_follow_up`` are then dates
-        too, and times are the days between.
-    date_order : {"dmy", "mdy", "ymd"}
-        How to read dates such as 03/04/2015, where the others do not settle it.
-    skip_negative_times : bool
-        Leave out patients whose time is negative, who are otherwise refused.
-    event_value, competing_value, censored_value : value or list
-        The codes in ``event``. ``event_value`` may be left out for a 0/1 or true/false column
-        whose name does not mean censoring, and ``censored_value`` if only one other code occurs.
-    censor_at : float
-        Follow-up beyond this time is censored at it.
-    poor_before, good_after : float
-        Poor is an event strictly before the first time, and good is follow-up strictly beyond
-        the second; others are set aside. Without them the outcome is the time to the event.
-    good_without_event : bool
-        Good also needs no later event.
-    where : str
-        A condition on the clinical columns, such as ``"stage == 3 & sex != 'male'"``.
-    factors : list of str
-        Those of the variables and the marker that are categories although written as numbers.
-    marker, risk_groups : str
-        Columns that hold a biomarker, coded as any variable is, and an existing risk grouping.
-    scale : {"log", "linear", "counts"}
-        The scale of the expression values. Needed if they do not look logged.
-    id_column, patient_column, gene_column : str
-        The columns of sample, patient and gene ids, where these are not found unaided.
-    samples_in : {"columns", "rows"}
-        The orientation of ``expression``, where the ids do not settle it.
+    {options}
 
     Attributes
     ----------
@@ -105,6 +67,10 @@ class Cohort:
 
     Notes
     -----
+    ``variables`` is required, and may be empty. With ``time`` and ``event`` the outcome is the time
+    to the event, unless ``poor_before`` and ``good_after`` cut it into two classes. Columns of ids
+    and the orientation are found unaided, and ``scale`` is needed if values do not look logged.
+
     For two classes, a variable missing in more than max(5, n // 10) patients is dropped, and then
     so are patients with anything still missing. With a marker or a time to event, no variable is
     dropped. Genes missing in over 20% of the analysed patients are dropped, and other gaps take
@@ -132,8 +98,8 @@ class Cohort:
     genes: tuple[str, ...]
     expression: Floats | None
     outcome: Outcome
-    marker: Floats | None
-    marker_variable: Variable | None
+    marker: Floats | None = None
+    marker_variable: Variable | None = None
     risk_groups: pd.Series | None
     flow: pd.DataFrame
     baseline: pd.DataFrame
@@ -151,7 +117,7 @@ class Cohort:
         if not isinstance(clinical, Table):
             self.options.refuse(_FILE_OPTIONS, "on a data frame. Use read_cohort to read files")
         table = as_table(clinical)
-        _check_stated(table, self.options)
+        columns.check_stated(table, self.options)
         values = None if expression is None else as_table(expression, "the expression table")
         self._table, self._assays = join(table, values, self.options)
         self._assayed: Collection[str] | None = self._assays.positions if self._assays else None
@@ -159,12 +125,15 @@ class Cohort:
         if self.baseline["used"].all():
             self._assays = None  # Only complete_cases needs the unprepared values again.
 
+    __init__.__doc__ = __doc__  # `takes` fills in a function's docstring, and not a class's.
+    __doc__ = takes(_FRAME_OPTIONS)(__init__).__doc__
+
     @classmethod
     def of_complete_cases(
         cls, table: Table, options: CohortOptions, assayed: Collection[str] | None = None
     ) -> Self:
         """A cohort without genes, from a table indexed by sample; of ``assayed`` ones if given."""
-        _check_stated(table, options)
+        columns.check_stated(table, options)
         cohort = cls.__new__(cls)
         cohort.options, cohort.checksums = options, {}
         cohort._table, cohort._assays, cohort._assayed = table, None, assayed
@@ -181,9 +150,17 @@ class Cohort:
 
     def summary(self) -> str:
         """The patient flow, the outcome's counts, each variable, and what was done to the data."""
+        flow = [
+            (f"{remaining:>6}", f"after excluding {excluded}: {step}" if excluded else step)
+            for step, excluded, remaining in self.flow.itertuples(index=False)
+        ]
+        variables = [
+            (name, kind, f"{missing} missing", levels if used else "dropped")
+            for name, kind, levels, missing, used in self.baseline.itertuples(index=False)
+        ]
         sections = {
-            "Patients": summary.flow_lines(self.flow),
-            "Variables": summary.baseline_lines(self.baseline) or ["  none"],
+            "Patients": columns.aligned(flow),
+            "Variables": columns.aligned(variables) or ["  none"],
             "Notes": [f"  {note}" for note in self.notes],
         }
         body = ("\n".join([title, *lines]) for title, lines in sections.items())
@@ -205,55 +182,60 @@ class Cohort:
     def _select(self, *, keep_variables: bool) -> None:
         """Set the attributes, and issue those notes that are new warnings."""
         options, assays = self.options, self._assays
-        chosen = select_patients(self._table, self._assayed, options, keep_variables=keep_variables)
-        table = chosen.table
-        self.samples, self.patients = tuple(table.frame.index), chosen.patients
-        self.clinical, self.outcome, self.flow = chosen.clinical, chosen.outcome, chosen.flow
-        self.variables = tuple(describe_column(column) for _, column in self.clinical.items())
-        self.codes = encode(self.clinical, self.variables)
-        self.baseline = summary.baseline_table(chosen.eligible, self.clinical)
-        inputs = list(zip(self.variables, self.codes.T, strict=True))
-        self.marker_variable, self.marker = None, None
-        if chosen.marker is not None:
-            self.marker_variable = describe_column(chosen.marker)
-            self.marker = encode(chosen.marker.to_frame(), [self.marker_variable])[:, 0]
-            inputs.append((self.marker_variable, self.marker))
-        groups = options.risk_groups
-        self.risk_groups = as_factor(table.column(groups)) if groups else None
+        typed = columns.typed_columns(self._table, options)
+        flow = Flow(self._table, self._assayed, options)
+        stated, chosen = read_outcome(flow.rows(), options), flow.samples
+        notes = [*self._table.notes, *flow.notes, *stated.notes]
+        for reason, rows in stated.exclusions.items():
+            flow.exclude(reason, chosen[rows])
+        if options.marker is not None:
+            flow.exclude(f"{options.marker} missing", typed.index[typed[options.marker].isna()])
+        before = typed.loc[flow.samples, list(options.variables or ())]
+        if not keep_variables and options.marker is None and stated.outcome.time is None:
+            allowed, gaps = max(5, len(before) // 10), before.isna().sum()
+            for name, count in gaps[gaps > allowed].items():
+                del typed[name]
+                notes.append(
+                    f"Dropped variable {name!r}: it is missing in {count} of {len(before)} "
+                    f"patients, and at most {allowed} are allowed."
+                )
+        for name, column in typed.items():
+            flow.exclude(f"{name} missing", typed.index[column.isna()])
 
-        notes = [*table.notes, *chosen.notes]
+        recorded = stated.outcome.take(chosen.isin(flow.samples))
+        self.outcome, censoring = censored_at(recorded, options.censor_at)
+        check_usable(self.outcome, str(flow))
+        table, self.samples, self.patients = flow.rows(), tuple(flow.samples), flow.patients()
+        self.flow = pd.DataFrame(flow.steps, columns=["step", "excluded", "remaining"])
+        self.risk_groups = as_factor(table.column(x)) if (x := options.risk_groups) else None
+        notes += censoring + self._set_variables(typed.loc[flow.samples].copy(), recorded)
+        self.baseline = columns.baseline_table(before, self.clinical)
         self.genes, self.expression = (), None
         if assays is not None:
-            prepared = prepare(assays, table, self.codes, options)
-            self.genes, self.expression = prepared.genes, prepared.values
-            notes += [*assays.table.notes, *prepared.notes]
-        notes += [
-            f"{WARNING}Column {variable.name!r} all but equals the outcome. If it was not known "
-            "when the prediction would be made, leave it out."
-            for variable, codes in inputs
-            if any(mirrors_outcome(variable, codes, y) for y in {self.outcome, chosen.recorded})
-        ]
-        for variable, codes in inputs:
-            if variable.levels is None:
-                notes += missing_code_warnings(variable.name, codes)
+            self.genes, self.expression, done = prepare(assays, table, self.codes, options)
+            notes += [*assays.table.notes, *done]
         issued, self.notes = self.notes, tuple(dict.fromkeys(notes))
         for note in self.notes:
             if note.startswith(WARNING) and note not in issued:
                 warnings.warn(note.removeprefix(WARNING), DataWarning, stacklevel=3)
 
-
-def _check_stated(clinical: Table, options: CohortOptions) -> None:
-    """Refuse options that leave the variables or the outcome open, or name unknown columns."""
-    if options.variables is None:
-        raise InputError(
-            "Name the clinical variables with --variables: only what is known when the "
-            f"prediction is made, or '' for none. {summary.list_columns(clinical)}"
-        )
-    options.check_outcome()
-    if options.time and not clinical.matches(options.time) and "," in options.time:
-        raise InputError(
-            "--time takes one column. If the time is in two, give the event's in --time and the "
-            "other in --last-follow-up; or for dates, the beginning in --start-date."
-        )
-    for name in options.columns():
-        clinical.position(name)
+    def _set_variables(self, typed: pd.DataFrame, recorded: Outcome) -> list[str]:
+        """Code the analysed patients' variables and marker, and return notes on them."""
+        notes = []
+        for name in typed.select_dtypes("category"):
+            typed[name] = typed[name].cat.remove_unused_categories()
+            notes += columns.merged_spellings(self._table.column(str(name)))
+        variables = describe_variables(Table(typed), typed.columns)
+        for variable, codes in zip(variables, encode(typed, variables).T, strict=True):
+            if any(columns.mirrors_outcome(variable, codes, y) for y in {self.outcome, recorded}):
+                notes.append(
+                    f"{WARNING}Column {variable.name!r} all but equals the outcome. If it was not "
+                    "known when the prediction would be made, leave it out."
+                )
+            if variable.levels is None:
+                notes += columns.missing_code_warnings(variable.name, codes)
+        if self.options.marker is not None:
+            self.marker_variable, self.marker = variables[-1], codes.copy()
+            variables, typed = variables[:-1], typed.iloc[:, :-1]
+        self.variables, self.clinical, self.codes = variables, typed, encode(typed, variables)
+        return notes

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from pyclassifiability.arrays import Floats, Ints
+from pyclassifiability.arrays import Floats
 from pyclassifiability.cohort.cells import is_missing, is_number, level_key
 from pyclassifiability.cohort.table import Table, as_table, distinct_texts
 from pyclassifiability.cohort.variables import Variable
@@ -25,32 +25,20 @@ def describe_variables(table: Table, names: Iterable[str]) -> tuple[Variable, ..
     are factors. Levels that differ only in case or spacing are one level, and levels are sorted by
     code point.
     """
-    columns = ((name, table.column(name)) for name in names)
-    return tuple(
-        _factor(name, _spellings(*distinct_texts(column)).values(), len(column))
-        if _holds_levels(column)
-        else Variable(name)
-        for name, column in columns
-    )
+    return tuple(Variable(name, _levels(table.column(name))) for name in names)
 
 
-def describe_column(typed: pd.Series) -> Variable:
-    """The variable that a result of `typed_column` is."""
-    name = str(typed.name)
-    if not is_factor(typed):
-        return Variable(name)
-    return _factor(name, typed.dropna().unique(), len(typed))
-
-
-def _factor(name: str, spellings: Iterable[str], patients: int) -> Variable:
-    levels = tuple(sorted(spellings))
-    if len(levels) > min(MAX_LEVELS, max(_FEW_LEVELS, patients // 2)):
+def _levels(column: pd.Series) -> tuple[str, ...] | None:
+    if _holds_numbers(column):
+        return None
+    levels = tuple(as_factor(column).cat.categories)
+    if len(levels) > min(MAX_LEVELS, max(_FEW_LEVELS, len(column) // 2)):
         raise InputError(
-            f"Column {name!r} has {len(levels)} different values among {patients} patients "
-            f"({listed(levels, 3)}), like an id or free text. "
+            f"Column {column.name!r} has {len(levels)} different values among {len(column)} "
+            f"patients ({listed(levels, 3)}), like an id or free text. "
             "Leave it out of the model, or merge its values into a few levels."
         )
-    return Variable(name, levels)
+    return levels
 
 
 def encode(
@@ -83,7 +71,7 @@ def refuse_gaps(table: Table, variables: Sequence[Variable], gaps: np.ndarray) -
     if gaps.any():
         row, j = np.argwhere(gaps)[0]
         raise InputError(
-            f"{table.place(row, variables[j].name)}: the value is missing, and the model needs "
+            f"{table.cell(row, variables[j].name)}: the value is missing, and the model needs "
             "it. Fill it in, or leave that patient out."
         )
 
@@ -96,7 +84,7 @@ def _level_codes(table: Table, column: pd.Series, levels: Sequence[str], strict:
     if strict and (codes == -1).any():
         row = int((codes == -1).argmax())
         raise InputError(
-            f"{table.place(row, column.name)}: {texts[cells[row]]!r} is not a level that the "
+            f"{table.cell(row, column.name)}: {texts[cells[row]]!r} is not a level that the "
             f"model knows. Use one of {listed(levels, MAX_LEVELS)}."
         )
     return codes
@@ -109,20 +97,16 @@ def is_factor(typed: pd.Series) -> bool:
 def typed_column(table: Table, name: str, factor: bool = False) -> pd.Series:
     """A column as floats or as a categorical, under the given name."""
     column = table.column(name)
-    if factor or _holds_levels(column):
+    if factor or not _holds_numbers(column):
         return as_factor(column).rename(name)
     values = table.numbers(column, ", or name the column in --factors if it holds categories")
     return pd.Series(values, index=column.index, name=name)
 
 
-def _holds_levels(column: pd.Series) -> bool:
-    return is_factor(column) or not _holds_numbers(column)
-
-
 def _holds_numbers(column: pd.Series) -> bool:
     """Whether a column is meant as numbers, even if some cells, such as '>90', are not."""
-    if pd.api.types.is_any_real_numeric_dtype(column):
-        return True
+    if is_factor(column) or pd.api.types.is_any_real_numeric_dtype(column):
+        return not is_factor(column)
     cells = distinct_texts(column)[1]
     # Most columns of numbers are settled here, without the slower reading of each cell.
     if pd.to_numeric(pd.Series(cells), "coerce").notna().all() and cells:
@@ -137,18 +121,11 @@ def _holds_numbers(column: pd.Series) -> bool:
 def as_factor(column: pd.Series) -> pd.Series:
     """A categorical in which each level has its commonest spelling."""
     cells, texts = distinct_texts(column)
-    spellings = _spellings(cells, texts)
-    levels = np.array([spellings.get(level_key(text)) for text in texts], dtype=object)
+    counts, keys = np.bincount(cells), [level_key(text) for text in texts]
+    spellings: dict[str, str] = {}
+    for _, text, key in sorted(zip(-counts, texts, keys, strict=True)):
+        if not is_missing(text):
+            spellings.setdefault(key, key if is_number(key) else " ".join(text.split()))
+    levels = np.array([spellings.get(key) for key in keys], dtype=object)
     factor = pd.Categorical(levels[cells], categories=sorted(spellings.values()))
     return pd.Series(factor, index=column.index, name=column.name)
-
-
-def _spellings(cells: Ints, texts: list[str]) -> dict[str, str]:
-    """Each level's commonest spelling, by its key."""
-    counts = np.bincount(cells, minlength=len(texts))
-    spellings: dict[str, str] = {}
-    for i in sorted(range(len(texts)), key=lambda i: (-counts[i], texts[i])):
-        if not is_missing(texts[i]):
-            key = level_key(texts[i])
-            spellings.setdefault(key, key if is_number(key) else " ".join(texts[i].split()))
-    return spellings

@@ -1,6 +1,5 @@
 """Making expression values fit for analysis: on a log scale, and without gaps."""
 
-from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
@@ -23,19 +22,13 @@ _SMALL_PANEL, _SMALL_COHORT = 20, 12
 _ON_LOG, _ON_READS = 2, 10  # How far above its floor a gene is clearly switched on.
 
 
-@dataclass(frozen=True, eq=False)
-class Prepared:
-    """Patients by genes, the genes that were kept, and what was done."""
-
-    values: Floats
-    genes: tuple[str, ...]
-    notes: list[str]
-
-
-def prepare(assays: Assays, clinical: Table, codes: Floats, options: CohortOptions) -> Prepared:
+def prepare(
+    assays: Assays, clinical: Table, codes: Floats, options: CohortOptions
+) -> tuple[tuple[str, ...], Floats, list[str]]:
     """Take logs if need be, check the samples, drop genes with little to tell and fill the gaps.
 
     ``clinical`` holds the analysed patients' rows, and ``codes`` their variables as numbers.
+    Returns the genes that were kept, patients by those genes, and notes on what was done.
     """
     samples = list(clinical.frame.index)
     values, source, scale = assays.values(samples), assays.table.source, options.scale
@@ -78,11 +71,14 @@ def prepare(assays: Assays, clinical: Table, codes: Floats, options: CohortOptio
     notes += _check_outliers(values, measured, clinical, scale, source)
     notes += quality.check_duplicates(values, keep, codes, clinical, source)
     if filled := int(gaps[keep].sum()):
-        _fill_with_medians(values, np.flatnonzero(keep & (gaps > 0)))
+        gappy = np.flatnonzero(keep & (gaps > 0))
+        for block in np.array_split(gappy, len(gappy) // 2000 + 1):  # To keep the memory small.
+            part = values[:, block]
+            values[:, block] = np.where(np.isnan(part), quality.gene_medians(part), part)
         notes.append(f"Filled {counted(filled, 'missing value')} with the gene's median.")
     if not keep.all():
         values = _keep_columns(values, np.flatnonzero(keep))
-    return Prepared(values, tuple(compress(assays.genes, keep)), notes)
+    return tuple(compress(assays.genes, keep)), values, notes
 
 
 def _tally(values: Floats) -> tuple[Ints, Floats, Ints]:
@@ -222,16 +218,6 @@ def _library_sizes(counts: Floats, source: str) -> Floats:
             "sample with no reads. Remove such samples, or give --scale log or --scale linear."
         )
     return sizes
-
-
-def _fill_with_medians(values: Floats, columns: np.ndarray) -> None:
-    # A block at a time keeps the memory small; sorting puts the gaps last.
-    for block in np.array_split(columns, len(columns) // 2000 + 1):
-        part = values[:, block]
-        gaps = np.isnan(part)
-        seen, ordered, each = (~gaps).sum(axis=0), np.sort(part, axis=0), np.arange(len(block))
-        medians = (ordered[(seen - 1) // 2, each] + ordered[seen // 2, each]) / 2
-        values[:, block] = np.where(gaps, medians, part)
 
 
 def _keep_columns(values: Floats, columns: np.ndarray) -> Floats:

@@ -2,29 +2,13 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
-from functools import cached_property
-from itertools import takewhile
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, partial
+from itertools import product, takewhile
 from typing import NamedTuple, Self
 
-import numpy as np
-import pandas as pd
+from pyclassifiability.cohort.cells import as_text
 
-from pyclassifiability.cohort.cells import as_text, name_key
-from pyclassifiability.cohort.table import Table
-from pyclassifiability.cohort.wording import listed
-from pyclassifiability.errors import InputError
-
-INDEX = -1  # Stands for the frame's index among column positions.
-# A spreadsheet's, HTSeq's and STAR's.
-TOTALS = frozenset(
-    {
-        *("total", "totals", "grand total", "sum", "mean", "average", "median"),
-        *("__no_feature", "__ambiguous", "__too_low_aqual", "__not_aligned"),
-        *("__alignment_not_unique", "n_unmapped", "n_multimapping", "n_nofeature", "n_ambiguous"),
-    }
-)
 _EXTENSIONS = r"(?:bam|sam|cram|cel|f(?:ast)?q|counts?|htseq|results|rcc|idat|sf|h5|txt|[ct]sv)"
 _FILE = re.compile(rf"(?:\.{_EXTENSIONS})+(?:\.gz)?$|(?=^(?:\.*/|\w:\\))", re.IGNORECASE)
 _SEPARATOR = re.compile(r"[/\\]")
@@ -34,55 +18,12 @@ _PATIENT = r"TCGA[-._]([A-Z\d]{2})[-._]([A-Z\d]{4})"
 _TCGA_PATIENT = re.compile(_PATIENT, re.IGNORECASE)
 _BARCODE = re.compile(rf"{_PATIENT}(?:[-._](\d\d[A-Z]?)(?:[-._].*)?)?", re.IGNORECASE)
 PRIMARY_TUMOUR, OTHER_TUMOUR, NOT_TUMOUR = range(3)
+Pairs = dict[str, str]
 
 
 def as_ids(values: Iterable[object]) -> list[str]:
     """Ids are text, and never missing: 'NA' and '007' stay as they are."""
     return [as_text(value).strip() for value in values]
-
-
-def ids_at(table: Table, position: int) -> list[str]:
-    values = table.frame.index if position == INDEX else table.frame.iloc[:, position]
-    return as_ids(values.tolist())
-
-
-def is_row_counter(table: Table, position: int) -> bool:
-    """Whether this is the nameless 0, 1, 2 of pandas or the 1, 2, 3 of ``write.csv``."""
-    if position == INDEX:
-        index = table.frame.index
-        return index.name is None and pd.api.types.is_integer_dtype(index)
-    nameless = name_key(table.frame.columns[position]) in ("", "x", "unnamed:0")
-    return nameless and all(sample.isdigit() for sample in ids_at(table, position))
-
-
-def without_totals(table: Table, labels: list[str]) -> Table:
-    """The table without rows that sum up the others, as spreadsheets and read counters add."""
-    kept = [i for i, label in enumerate(labels) if label.casefold() not in TOTALS]
-    # Where such a word repeats, as 'total' does for a kind of surgery, it is a value.
-    if len(kept) == len(labels) or TOTALS & set(repeats(map(str.casefold, labels))):
-        return table
-    totals = listed(label for label in labels if label.casefold() in TOTALS)
-    return table.take(np.array(kept, np.int64)).noting(
-        f"Summary rows of {table.source} skipped: {totals}."
-    )
-
-
-def indexed(table: Table, position: int) -> Table:
-    """The table with these ids as its index. Empty and repeated ids are refused."""
-    ids = ids_at(table, position)
-    column = "index" if position == INDEX else table.frame.columns[position]
-    if "" in ids:
-        raise InputError(
-            f"{table.place(ids.index(''), column)}: the sample id is empty. Fill it in or delete "
-            "the row; if the ids are in another column, give --id-column."
-        )
-    if repeated := repeats(ids):
-        second = ids.index(repeated[0], ids.index(repeated[0]) + 1)
-        raise InputError(
-            f"{table.place(second, column)}: sample ids are repeated: {listed(repeated)}. Keep "
-            "one row for each; if the ids are in another column, give --id-column."
-        )
-    return replace(table, frame=table.frame.set_axis(pd.Index(ids, name="sample")))
 
 
 def repeats(values: Iterable[str]) -> list[str]:
@@ -122,8 +63,11 @@ class Barcode(NamedTuple):
         return self.tissue, self.sample
 
     def fits(self, other: Self) -> bool:
-        """Tell whether two barcodes of one patient can be of one sample."""
-        return self.sample.startswith(other.sample) or other.sample.startswith(self.sample)
+        """Tell whether both can be of one sample. A patient's own stands for their tumour."""
+        short, long = sorted([self.sample, other.sample])
+        return long.startswith(short) and (self.tissue == NOT_TUMOUR) == (
+            other.tissue == NOT_TUMOUR
+        )
 
 
 def tcga_patient(text: str) -> str | None:
@@ -155,19 +99,24 @@ class Spellings:
         self._positions = {text: i for i, text in enumerate(ids) if text}
         self._groups: dict[Callable[[str], str], dict[str, list[str]]] = {}
 
-    def match(self, others: "Spellings") -> dict[int, int]:
+    def match(self, others: Self) -> dict[int, int]:
         """Pair positions here with positions there, by ever looser rules while any are left."""
         found = {text: text for text in self._positions if text in others._positions}
-        for rule in (Spellings._alike, Spellings._bare, Spellings._by_barcode, Spellings._in_files):
+        alike, bare = partial(self._by_key, id_key), partial(self._by_key, _bare_key)
+        for rule in (alike, bare, self._by_barcode, self._by_file):
             if len(found) < min(len(self._positions), len(others._positions)):
-                found |= rule(self, others, found)
+                found |= rule(others, found)
         return {i: others._positions[found[x]] for i, x in enumerate(self.ids) if x in found}
 
-    def _alike(self, others: "Spellings", found: dict[str, str]) -> dict[str, str]:
-        return _one_to_one(self._by(id_key), others._by(id_key), found)
-
-    def _bare(self, others: "Spellings", found: dict[str, str]) -> dict[str, str]:
-        return _one_to_one(self._by(_bare_key), others._by(_bare_key), found)
+    def _by_key(self, key: Callable[[str], str], others: Self, found: Pairs) -> Pairs:
+        """Pair the ids that are alone, on both sides, in having their key."""
+        ours, theirs, pairs, taken = self._by(key), others._by(key), {}, set(found.values())
+        for shared in ours.keys() & theirs.keys():
+            here = [text for text in ours[shared] if text not in found]
+            there = [text for text in theirs[shared] if text not in taken]
+            if len(here) == len(there) == 1:
+                pairs[here[0]] = there[0]
+        return pairs
 
     def _by(self, key: Callable[[str], str]) -> dict[str, list[str]]:
         if key not in self._groups:
@@ -185,21 +134,14 @@ class Spellings:
             patients[barcode.patient].append((text, barcode))
         return patients
 
-    def _by_barcode(self, others: "Spellings", found: dict[str, str]) -> dict[str, str]:
-        pairs, taken = {}, set(found.values())
-        for ours, theirs in self._barcode_pairs(others):
-            if ours not in found and ours not in pairs and theirs not in taken:
-                pairs[ours] = theirs
-                taken.add(theirs)
-        return pairs
-
-    def _barcode_pairs(self, others: "Spellings") -> Iterator[tuple[str, str]]:
+    def _by_barcode(self, others: Self, found: Pairs) -> Pairs:
+        pairs, taken = dict(found), set(found.values())
         for patient, barcodes in self._barcodes.items():
-            for ours, a in barcodes:
-                for theirs, b in others._barcodes.get(patient, ()):
-                    # A patient's barcode stands for their tumour, and never for normal tissue.
-                    if a.fits(b) and (a.tissue == NOT_TUMOUR) == (b.tissue == NOT_TUMOUR):
-                        yield ours, theirs
+            for (ours, a), (theirs, b) in product(barcodes, others._barcodes.get(patient, ())):
+                if a.fits(b) and ours not in pairs and theirs not in taken:
+                    pairs[ours] = theirs
+                    taken.add(theirs)
+        return pairs
 
     @cached_property
     def _files(self) -> dict[str, list[list[str]]]:
@@ -217,32 +159,21 @@ class Spellings:
             for text, parts in files.items()
         }
 
-    def _in_files(self, others: "Spellings", found: dict[str, str]) -> dict[str, str]:
+    def _by_file(self, others: Self, found: Pairs) -> Pairs:
         """Pair ids with the files whose name or folder starts with them."""
         if not others._files:
             return {}
         ids = {tuple(_words(text)): text for text in self._positions}
-        claims = []
-        for file in others._files.keys() - found.values():
-            held = {_leading_id(words, ids) for words in others._files[file]}
-            claims += [(text, file) for text in held if text is not None]
+        claims = {
+            (text, file)
+            for file in others._files.keys() - found.values()
+            for words in others._files[file]
+            if (text := _leading_id(words, ids))
+        }
         # Once two files hold one id, the rest of a name matters: 'S1_tumour' and 'S1_normal'.
-        ambiguous = repeats([*found, *(text for text, _ in claims)]) or repeats(
-            f for _, f in claims
-        )
-        return {} if ambiguous or len(ids) < len(self._positions) else dict(claims)
-
-
-def _one_to_one(
-    ours: dict[str, list[str]], theirs: dict[str, list[str]], found: dict[str, str]
-) -> dict[str, str]:
-    pairs, taken = {}, set(found.values())
-    for key in ours.keys() & theirs.keys():
-        here = [text for text in ours[key] if text not in found]
-        there = [text for text in theirs[key] if text not in taken]
-        if len(here) == len(there) == 1:
-            pairs[here[0]] = there[0]
-    return pairs
+        pairs = dict(claims)
+        one_to_one = len(set(pairs.values())) == len(claims) and found.keys().isdisjoint(pairs)
+        return pairs if one_to_one and len(ids) == len(self._positions) else {}
 
 
 def _words(text: str) -> list[str]:

@@ -1,44 +1,29 @@
 """Joining an expression table to a clinical one by the sample ids that they share."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from pyclassifiability.cohort.assays import (
-    Assays,
-    read_assays,
-    text_columns,
-)
+from pyclassifiability.cohort.assays import TOTALS, Assays, read_assays
 from pyclassifiability.cohort.ids import (
-    INDEX,
     NOT_TUMOUR,
     OTHER_TUMOUR,
     Barcode,
     Spellings,
-    as_ids,
-    ids_at,
-    is_row_counter,
     repeats,
     tcga_patient,
-    without_totals,
 )
 from pyclassifiability.cohort.options import EXPRESSION_OPTIONS, CohortOptions
-from pyclassifiability.cohort.patients import (
-    id_candidates,
-    numbered,
-    one_row_per_sample,
-    own_id_column,
-)
-from pyclassifiability.cohort.table import Table
+from pyclassifiability.cohort.patients import id_candidates, one_row_per_sample
+from pyclassifiability.cohort.table import HEADER, INDEX, Table
 from pyclassifiability.cohort.where import select
 from pyclassifiability.cohort.wording import counted, listed
 from pyclassifiability.errors import InputError
 
-_HEADER = -2  # Stands for the column names among the places where ids can be.
 
-
-@dataclass(frozen=True)
-class _Join:
+class _Join(NamedTuple):
     clinical_place: int
     expression_place: int
     pairs: dict[int, int]
@@ -56,22 +41,19 @@ def join(
     """
     if clinical.frame.empty:
         raise InputError(f"{clinical.source} has no patients. It needs a header and a row each.")
-    clinical = without_totals(clinical, ids_at(clinical, 0))
+    clinical = _without_totals(clinical)
     wanted = np.ones(len(clinical), dtype=bool)
     if options.where is not None:
         wanted = select(clinical, options.where, whole=True)
     if expression is None:
         options.refuse(EXPRESSION_OPTIONS, "without expression. Give --expression, or leave it out")
-        place = own_id_column(clinical, options)
-        if place is None:
-            return numbered(clinical), None
-        return one_row_per_sample(clinical, place, wanted, options), None
+        return one_row_per_sample(clinical, None, wanted, options), None
     if expression.frame.empty:
         raise InputError(f"{expression.source} has no values. It needs a header and rows of data.")
     best = _best_join(clinical, expression, options)
-    if best.expression_place != _HEADER:
+    if best.expression_place != HEADER:
         options.refuse(["gene_column"], f"on {expression.source}, whose header names the genes")
-    ours, theirs = ids_at(clinical, best.clinical_place), _ids(expression, best.expression_place)
+    ours, theirs = clinical.ids(best.clinical_place), expression.ids(best.expression_place)
     spellings = {ours[i]: theirs[j] for i, j in best.pairs.items()}
     clinical = one_row_per_sample(clinical, best.clinical_place, wanted, options)
     matched = set(spellings.values())
@@ -79,8 +61,7 @@ def join(
         raise InputError(
             f"{expression.source} has more than one sample named {listed(repeated)}. Keep one each."
         )
-    id_place = None if best.expression_place == _HEADER else best.expression_place
-    assays = read_assays(expression, id_place, spellings, clinical, options)
+    assays = read_assays(expression, best.expression_place, spellings, clinical, options)
     notes = _notes(clinical, assays, spellings)
     return clinical, replace(assays, table=assays.table.noting(*notes))
 
@@ -89,46 +70,46 @@ def _notes(clinical: Table, assays: Assays, spellings: dict[str, str]) -> list[s
     """Say how the ids were matched, and which samples were not."""
     source, matched = assays.table.source, set(spellings.values())
     patients = set(map(tcga_patient, matched))
-    normal, further, extra = list[str](), list[str](), list[str]()
-    for sample in assays.table.frame.axes[assays.by_column]:
-        if sample not in matched:
-            barcode = Barcode.of(sample)
-            if barcode is not None and barcode.tissue == NOT_TUMOUR:
-                normal.append(sample)
-            else:
-                (further if barcode and barcode.patient in patients else extra).append(sample)
+    samples = assays.table.frame.axes[assays.by_column]
+    left = [(sample, Barcode.of(sample)) for sample in samples if sample not in matched]
+    normal = [x for x, b in left if b and b.tissue == NOT_TUMOUR]
+    further = [x for x, b in left if b and b.tissue != NOT_TUMOUR and b.patient in patients]
+    extra = [x for x, b in left if not b or (b.tissue != NOT_TUMOUR and b.patient not in patients)]
     respelt = {ours: theirs for ours, theirs in spellings.items() if ours != theirs}
-    other_tumours = [
-        x for x in respelt.values() if (b := Barcode.of(x)) and b.tissue == OTHER_TUMOUR
-    ]
-    lacking = [sample for sample in ids_at(clinical, INDEX) if sample not in assays.positions]
-    lists = {
-        f"{counted(len(respelt), 'id')} matched one-to-one in another spelling, such as": [
-            *next(iter(respelt.items()), ())
-        ],
+    unusual = [x for x in respelt.values() if (b := Barcode.of(x)) and b.tissue == OTHER_TUMOUR]
+    lacking = [sample for sample in clinical.ids() if sample not in assays.positions]
+    example = next(iter(respelt.items()), ())
+    lists: dict[str, Sequence[str]] = {
+        f"{counted(len(respelt), 'id')} matched one-to-one in another spelling, such as": example,
         f"Set aside {counted(len(normal), 'normal or control sample')} of {source}": normal,
         "Set aside for the same patient's primary tumour or first vial": further,
-        "Matched although not from a primary tumour": other_tumours,
+        "Matched although not from a primary tumour": unusual,
         f"In {source} but not in {clinical.source}": extra,
         f"In {clinical.source} but not in {source}": lacking,
     }
     return [f"{title}: {listed(samples)}." for title, samples in lists.items() if samples]
 
 
-def _ids(expression: Table, place: int) -> list[str]:
-    return as_ids(expression.frame.columns) if place == _HEADER else ids_at(expression, place)
+def _without_totals(table: Table) -> Table:
+    """The table without rows that sum up the others, as spreadsheets add."""
+    totals = {i: label for i, label in enumerate(table.ids(0)) if label.casefold() in TOTALS}
+    # Where such a word repeats, as 'total' does for a kind of surgery, it is a value.
+    if not totals or repeats(map(str.casefold, totals.values())):
+        return table
+    table = table.take(np.delete(np.arange(len(table)), list(totals)))
+    return table.noting(f"Summary rows of {table.source} skipped: {listed(totals.values())}.")
 
 
 def _best_join(clinical: Table, expression: Table, options: CohortOptions) -> _Join:
-    ours = {place: Spellings(ids_at(clinical, place)) for place in id_candidates(clinical, options)}
-    places = [] if options.samples_in == "rows" else [_HEADER]
+    ours = {place: Spellings(clinical.ids(place)) for place in id_candidates(clinical, options)}
+    places = [] if options.samples_in == "rows" else [HEADER]
     if options.samples_in != "columns":
         places += [INDEX] if expression.rows is None else []
-        places += sorted({0, *text_columns(expression)[:3]})
-    theirs = {place: _ids(expression, place) for place in places}
+        places += sorted({0, *expression.text_columns()[:3]})
     joins: list[_Join] = []
     settled: set[int] = set()  # Places where most of the samples that could match do.
-    for there, others in theirs.items():
+    for there in places:
+        others = expression.ids(there)
         known, spelt = set(others), Spellings(others)
         for here, candidate in ours.items():
             ids = candidate.ids
@@ -139,10 +120,10 @@ def _best_join(clinical: Table, expression: Table, options: CohortOptions) -> _J
             shared = len(set(pairs.values()))
             numbers = all(ids[i].isdigit() for i in pairs)
             # A few of many numbered rows are numbered genes rather than samples.
-            if numbers and there != _HEADER and not options.samples_in and 2 * shared < len(others):
+            if numbers and there != HEADER and not options.samples_in and 2 * shared < len(others):
                 continue
             # Rows counted from 0 against ids from 1 would match all but one, and all wrongly.
-            if is_row_counter(clinical, here) and shared < min(len(ids), len(others)):
+            if clinical.is_row_counter(here) and shared < min(len(ids), len(others)):
                 continue
             if shared:
                 example, overlap = ids[min(pairs)], shared / (len(ids) + len(others) - shared)
@@ -151,7 +132,7 @@ def _best_join(clinical: Table, expression: Table, options: CohortOptions) -> _J
             if 2 * shared > min(len(ids), len(others)):
                 settled.add(there)
     if not joins:
-        likeliest, header = ids_at(clinical, next(iter(ours), 0)), _ids(expression, _HEADER)
+        likeliest, header = clinical.ids(next(iter(ours), 0)), expression.ids(HEADER)
         raise InputError(
             f"{clinical.source} and {expression.source} have no shared sample ids. The first has "
             f"{listed(likeliest, 3)}; the second has columns {listed(header, 3)}, ending in "
@@ -163,9 +144,8 @@ def _best_join(clinical: Table, expression: Table, options: CohortOptions) -> _J
 
 def _choose(joins: list[_Join], clinical: Table, expression: Table) -> _Join:
     def by_counter(found: _Join) -> bool:
-        there = found.expression_place
-        counter = there != _HEADER and is_row_counter(expression, there)
-        return counter or is_row_counter(clinical, found.clinical_place)
+        here, there, *_ = found
+        return clinical.is_row_counter(here) or expression.is_row_counter(there)
 
     floor = max(found.overlap for found in joins) / 3
     joins = [found for found in joins if found.overlap > floor]
@@ -175,14 +155,13 @@ def _choose(joins: list[_Join], clinical: Table, expression: Table) -> _Join:
     joins = [found for found in joins if found.barcode_length in (0, longest)]
     best = max(joins, key=lambda found: found.overlap)
     for rival in joins:
-        if (rival.expression_place == _HEADER) != (best.expression_place == _HEADER):
+        if (rival.expression_place == HEADER) != (best.expression_place == HEADER):
             raise InputError(
                 f"Both the rows and the columns of {expression.source} match the sample ids. "
                 "Give --samples-in columns or --samples-in rows."
             )
         if not rival.pairs.items() <= best.pairs.items():
-            places = (best.clinical_place, rival.clinical_place)
-            names = ["index" if j == INDEX else clinical.frame.columns[j] for j in places]
+            names = (clinical.heading(found.clinical_place) for found in (best, rival))
             raise InputError(
                 f"Columns {listed(names)} of {clinical.source} both match the samples of "
                 f"{expression.source}, in different ways. Choose one with --id-column."

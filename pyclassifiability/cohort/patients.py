@@ -1,29 +1,19 @@
-"""One row for each patient: finding the columns of ids, and dealing with repeats."""
+"""One row for each patient: finding the ids, dealing with repeats and counting exclusions."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
-from itertools import compress
 
 import numpy as np
 import pandas as pd
 
-from pyclassifiability.arrays import Bools, Ints
-from pyclassifiability.cohort.cells import as_text, is_missing, is_number, name_key
+from pyclassifiability.arrays import Bools
+from pyclassifiability.cohort.cells import holds_words, is_missing, is_number, name_key
 from pyclassifiability.cohort.encoding import as_factor
-from pyclassifiability.cohort.ids import (
-    INDEX,
-    NOT_TUMOUR,
-    Barcode,
-    as_ids,
-    ids_at,
-    indexed,
-    is_row_counter,
-    repeats,
-    tcga_patient,
-)
+from pyclassifiability.cohort.ids import NOT_TUMOUR, Barcode, as_ids, repeats, tcga_patient
 from pyclassifiability.cohort.options import CohortOptions
-from pyclassifiability.cohort.table import Table
+from pyclassifiability.cohort.table import INDEX, Table
+from pyclassifiability.cohort.where import select
 from pyclassifiability.cohort.wording import counted, listed, name_words
 from pyclassifiability.errors import InputError
 
@@ -55,32 +45,21 @@ def id_candidates(table: Table, options: CohortOptions) -> list[int]:
     unused = [
         j
         for j, key in enumerate(keys)
-        if key not in used and (j == 0 or key.endswith("id") or _holds_text(table, j))
+        if key not in used and (j == 0 or key.endswith("id") or holds_words(table.ids(j)))
     ]
     places = list(dict.fromkeys([*index, *named, *unused]))
-    return sorted(places, key=lambda place: is_row_counter(table, place))
+    return sorted(places, key=table.is_row_counter)
 
 
-def _holds_text(table: Table, position: int) -> bool:
-    return any(not (is_number(text) or is_missing(text)) for text in set(ids_at(table, position)))
-
-
-def own_id_column(table: Table, options: CohortOptions) -> int | None:
-    """Where a clinical table's sample ids are, when there is no other table to match it with."""
-    for place in id_candidates(table, options):
-        if options.id_column or place == INDEX or _names_rows(table, place):
-            return place
-    return None
-
-
-def _names_rows(table: Table, position: int) -> bool:
-    if name_key(table.frame.columns[position]) in (*_SAMPLE_NAMES, *_PATIENT_NAMES):
+def _names_rows(table: Table, place: int) -> bool:
+    """Whether sample ids are here, for all that can be told with no other table to match."""
+    if place == INDEX or name_key(table.heading(place)) in (*_SAMPLE_NAMES, *_PATIENT_NAMES):
         return True
-    ids = ids_at(table, position)
-    if _is_named_for_patients(table, position) and not any(map(is_missing, ids)):
+    ids = table.ids(place)
+    if _is_named_for_patients(table, place) and not any(map(is_missing, ids)):
         return True
-    measured = any(is_number(sample) and not sample.isdigit() for sample in ids[:1])
-    first_named = position <= 1 or is_row_counter(table, position)
+    measured = is_number(ids[0]) and not ids[0].isdigit()
+    first_named = place <= 1 or table.is_row_counter(place)
     return first_named and not measured and len(set(ids)) > 0.9 * len(ids)
 
 
@@ -91,37 +70,39 @@ def _is_named_for_patients(table: Table, position: int) -> bool:
     return bool(named) and table.frame.iloc[:, position].nunique() > few
 
 
-def numbered(table: Table) -> Table:
-    """A table that has no ids, indexed by its rows' numbers."""
-    numbers = pd.Index(as_ids(range(1, len(table) + 1)), name="sample")
-    table = replace(table, frame=table.frame.set_axis(numbers))
-    return table.noting(f"{table.source} has no id column, so its rows are numbered from 1.")
-
-
-def one_row_per_sample(table: Table, place: int, wanted: Bools, options: CohortOptions) -> Table:
-    """Index a table by the ids in one place, with one row for each.
+def one_row_per_sample(
+    table: Table, place: int | None, wanted: Bools, options: CohortOptions
+) -> Table:
+    """Index a table by the ids in one place, or in the likeliest, with one row for each.
 
     Among an id's rows only the ``wanted`` ones count, and they must agree on every column used.
     """
-    ids = ids_at(table, place)
+    if place is None:
+        likely = id_candidates(table, options)
+        place = next((j for j in likely if options.id_column or _names_rows(table, j)), None)
+    if place is None:
+        table = replace(table, frame=table.frame.set_axis(range(1, len(table) + 1))).indexed(INDEX)
+        return table.noting(f"{table.source} has no id column, so its rows are numbered from 1.")
+    ids, column = table.ids(place), table.heading(place)
     if "" in ids or not (repeated := repeats(ids)):
-        return indexed(table, place)
-    column = "index" if place == INDEX else str(table.frame.columns[place])
-    used, first = _used_columns(table, options), _first_rows(ids, wanted)
+        return table.indexed(place)
+    # An id's first wanted row stands for it or, failing any, its first of all.
+    first = pd.Series(wanted).groupby(ids).idxmax()[ids].to_numpy()
+    used = _used_columns(table, options)
     differs = (used.to_numpy() != used.to_numpy()[first]) & wanted[:, None]
     if differs.any():
         row, j = np.argwhere(differs)[0]
         name, culprits = used.columns[j], np.array(ids)[differs.any(axis=1)]
         values = as_ids(table.column(name).iloc[[first[row], row]].tolist())
         raise InputError(
-            f"{table.place(row, column)}: sample ids are repeated: "
+            f"{table.cell(row, column)}: sample ids are repeated: "
             f"{listed(dict.fromkeys(culprits))}. The rows of {ids[row]!r} differ in {name!r} "
             f"({listed(values)}). Keep one row for each, for instance with --where; if the ids "
             "are in another column, give --id-column."
         )
-    kept = np.unique(first)
-    return indexed(table.take(kept), place).noting(
-        f"The {len(table):,} rows of {table.source} were merged into {len(kept):,}, one for each "
+    merged = table.take(np.unique(first)).indexed(place)
+    return merged.noting(
+        f"The {len(table):,} rows of {table.source} were merged into {len(merged):,}, one for each "
         f"{column!r}, as the rows{' that meet --where' if options.where else ''} agree on every "
         f"column used. Repeated: {listed(repeated)}."
     )
@@ -134,43 +115,34 @@ def _used_columns(table: Table, options: CohortOptions) -> pd.DataFrame:
     return pd.DataFrame({name: x.to_numpy() for name, x in codes.items()}, range(len(table)))
 
 
-def _first_rows(ids: Sequence[str], wanted: Bools) -> Ints:
-    """For each row, the first wanted row with its id or, failing that, the first of all."""
-    first: dict[str, int] = {}
-    for row in np.argsort(~wanted, kind="stable").tolist():
-        first.setdefault(ids[row], row)
-    return np.array([first[text] for text in ids], dtype=np.int64)
+def _copies(table: Table, ids: Iterable[str], options: CohortOptions) -> Bools:
+    """The rows that agree on every column used with an earlier row that has their id."""
+    used = _used_columns(table, options).set_axis(list(ids))
+    return used.reset_index(allow_duplicates=True).duplicated().to_numpy()
 
 
-def patient_ids(table: Table, options: CohortOptions) -> dict[str, list[str]]:
+def _patient_ids(table: Table, options: CohortOptions) -> pd.DataFrame:
     """Whose sample each row is, by each column that says so, the surest first.
 
     Where none does, or its cell is missing, a sample stands for its own patient.
     """
-    samples = ids_at(table, INDEX)
-    if options.patient_column is not None:
-        places = [table.position(options.patient_column)]
-    else:
-        places = list(dict.fromkeys(_patient_places(table, options)))
-    found = {}
-    for place in places:
-        texts = ids_at(table, place)
-        if options.patient_column is None:
-            texts = [tcga_patient(text) or text for text in texts]
-        name = "barcode" if place == INDEX else str(table.frame.columns[place])
+    samples, stated, found = table.ids(), options.patient_column, {}
+    for place in [table.position(stated)] if stated else _patient_places(table, options):
+        texts = [text if stated else tcga_patient(text) or text for text in table.ids(place)]
+        name = "barcode" if place == INDEX else table.heading(place)
         found[name] = [x if is_missing(y) else y for x, y in zip(samples, texts, strict=True)]
-    return found or {"sample": samples}
+    return pd.DataFrame(found or {"sample": samples}, table.frame.index)
 
 
 def _patient_places(table: Table, options: CohortOptions) -> Iterator[int]:
-    firsts = [as_text(table.frame.index[0]), *as_ids(table.frame.iloc[0].tolist())]
+    firsts = as_ids([table.frame.index[0], *table.frame.iloc[0].tolist()])
     for place, text in enumerate(firsts, start=INDEX):
         # Barcodes settle the matter. Beside them a 'patient_id' is only unique within a site.
-        if tcga_patient(text) and all(map(tcga_patient, ids_at(table, place))):
+        if tcga_patient(text) and all(map(tcga_patient, table.ids(place))):
             yield place
             return
     yield from (j for name in _PATIENT_NAMES for j in table.matches(name))
-    if any(map(tcga_patient, ids_at(table, INDEX))):
+    if any(map(tcga_patient, table.ids())):
         yield INDEX
     taken = {j for name in options.columns() for j in table.matches(name)}
     for j, name in enumerate(table.frame.columns):
@@ -185,63 +157,83 @@ def _marks_copies(table: Table, position: int, options: CohortOptions) -> bool:
     """Whether most rows that repeat an id are copies, where rows are otherwise seldom alike."""
     if table.frame.iloc[:, position].is_unique:
         return False
-    table = table.take(np.array([not is_missing(text) for text in ids_at(table, position)]))
-    ids = ids_at(table, position)
+    table = table.take(np.array([not is_missing(text) for text in table.ids(position)]))
+    ids = table.ids(position)
     distinct = len(set(ids))
     if not _FEW_VALUES < distinct < len(ids):
         return False
-    used = _used_columns(table, options)
-    varied = 2 * len(used.drop_duplicates()) > distinct
-    return varied and bool(2 * _copies(ids, used).sum() > len(ids) - distinct)
+    varied = 2 * len(_used_columns(table, options).drop_duplicates()) > distinct
+    return varied and bool(2 * _copies(table, ids, options).sum() > len(ids) - distinct)
 
 
-def _copies(ids: list[str], used: pd.DataFrame) -> Bools:
-    """The rows that equal an earlier row with their id."""
-    return used.set_axis(ids).reset_index(allow_duplicates=True).duplicated().to_numpy()
+class Flow:
+    """The samples that remain of a table, the steps that removed the others, and notes on those.
 
-
-def spare_samples(
-    table: Table,
-    patients: dict[str, list[str]],
-    chosen: Bools,
-    options: CohortOptions,
-    *,
-    assayed: bool,
-) -> dict[str, Bools]:
-    """The chosen rows that add no patient, by the reason.
-
-    Two ``assayed`` samples are never copies, since their expression differs.
+    It starts with the samples that have expression, meet ``where`` and add a patient.
     """
-    barcodes = [Barcode.of(sample) for sample in ids_at(table, INDEX)]
-    normal = np.array([b is not None and b.tissue == NOT_TUMOUR for b in barcodes]) & chosen
-    if np.array_equal(normal, chosen):  # Normal tissue alone is a deliberate choice.
-        normal[:] = False
-    left, second = chosen & ~normal, np.zeros(len(table), dtype=bool)
-    best: dict[str, Barcode] = {}
-    for rank, row in sorted((b.rank, i) for i, b in enumerate(barcodes) if b and left[i]):
-        barcode = barcodes[row]
-        assert barcode is not None
-        first = best.setdefault(barcode.patient, barcode)
-        second[row] = first is not barcode and (assayed or rank[0] > first.tissue)
-    left, copies = left & ~second, np.zeros(len(table), dtype=bool)
-    for ids in () if assayed else filter(repeats, patients.values()):
-        rows = left & ~copies
-        copies[rows] = _copies(list(compress(ids, rows)), _used_columns(table.take(rows), options))
-    return {
-        "normal or control sample, by its barcode": normal,
-        "further sample of a patient, whose primary tumour or first vial is used": second,
-        "repeated patient, whose rows agree on every column used": copies,
-    }
 
+    def __init__(
+        self, table: Table, assayed: Collection[str] | None, options: CohortOptions
+    ) -> None:
+        self.table, self.samples = table, table.frame.index
+        self.steps, self.notes = [(f"in {table.source}", 0, len(table))], list[str]()
+        if assayed is not None:
+            self.exclude("no expression", self.samples.difference(list(assayed)))
+        if options.where is not None:
+            unwanted = table.frame.index[~select(table, options.where)]
+            self.exclude(f"does not meet {options.where}", unwanted)
+        if self.samples.empty:
+            raise InputError(f"No patient is left ({self}). Check --where.")
+        self._patients = _patient_ids(table, options)
+        self._set_aside_by_barcode(assayed is not None)
+        # Two assayed samples are never copies, since their expression differs.
+        for _, ids in self._patients.items():
+            if assayed is None and not ids.is_unique:
+                copies = self.samples[_copies(self.rows(), ids[self.samples], options)]
+                self._set_aside("repeated patient, whose rows agree on every column used", copies)
 
-def refuse_repeated_patients(table: Table, patients: dict[str, list[str]]) -> None:
-    """Refuse several samples of one patient, by any of the results of `patient_ids`."""
-    for column, ids in patients.items():
-        if repeated := repeats(ids):
-            samples = table.frame.index[[patient == repeated[0] for patient in ids]]
-            raise InputError(
-                f"{table.source} has several samples of {counted(len(repeated), 'patient')}: "
-                f"{repeated[0]!r} has {listed(samples)}, going by {column!r}. They would leak "
-                "between training and test folds. Keep one each, for instance with --where. If "
-                "these are different patients, give --patient-column."
-            )
+    def rows(self) -> Table:
+        return self.table.only(self.samples)
+
+    def exclude(self, reason: str, samples: Iterable[str]) -> pd.Index:
+        """Remove those of the samples that remain, and return them."""
+        gone = self.samples.isin(list(samples))
+        excluded, self.samples = self.samples[gone], self.samples[~gone]
+        if len(excluded):
+            self.steps.append((reason, len(excluded), len(self.samples)))
+        return excluded
+
+    def patients(self) -> tuple[str, ...]:
+        """Whose each remaining sample is. Several samples of one patient are refused."""
+        patients = self._patients.loc[self.samples]
+        for column, ids in patients.items():
+            if repeated := repeats(ids):
+                raise InputError(
+                    f"{self.table.source} has several samples of "
+                    f"{counted(len(repeated), 'patient')}: {repeated[0]!r} has "
+                    f"{listed(self.samples[ids == repeated[0]])}, going by {column!r}. They would "
+                    "leak between training and test folds. Keep one each, for instance with "
+                    "--where. If these are different patients, give --patient-column."
+                )
+        return tuple(patients.iloc[:, 0])
+
+    def __str__(self) -> str:
+        (start, _, count), *rest = self.steps
+        return "; ".join([f"{count} {start}", *(f"{n} excluded: {why}" for why, n, _ in rest)])
+
+    def _set_aside(self, reason: str, samples: Iterable[str]) -> None:
+        if len(excluded := self.exclude(reason, samples)):
+            self.notes.append(f"Set aside as a {reason}: {listed(excluded)}.")
+
+    def _set_aside_by_barcode(self, assayed: bool) -> None:
+        barcodes = {sample: code for sample in self.samples if (code := Barcode.of(sample))}
+        normal = [sample for sample, code in barcodes.items() if code.tissue == NOT_TUMOUR]
+        if len(normal) < len(self.samples):  # Normal tissue alone is a deliberate choice.
+            self._set_aside("normal or control sample, by its barcode", normal)
+        best, further = dict[str, Barcode](), []
+        for sample, code in sorted(barcodes.items(), key=lambda item: item[1].rank):
+            first = best.setdefault(code.patient, code)
+            if first is not code and (assayed or code.tissue > first.tissue):
+                further.append(sample)
+        reason = "further sample of a patient, whose primary tumour or first vial is used"
+        self._set_aside(reason, further)

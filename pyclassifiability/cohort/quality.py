@@ -3,13 +3,12 @@
 No check here reads an outcome. Every ``values`` is patients by genes, with NaN for gaps.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pyclassifiability.arrays import Bools, Floats, Ints
-from pyclassifiability.cohort.ids import ids_at
 from pyclassifiability.cohort.table import Table
 from pyclassifiability.cohort.wording import WARNING, counted, listed
 from pyclassifiability.errors import InputError
@@ -25,14 +24,13 @@ _FALSE_ALARMS = 1e-4  # How often chance may pass for a duplicate, in a small pa
 _LISTED = 50
 
 
-@dataclass(frozen=True)
-class _Likeness:
+class _Likeness(NamedTuple):
     """A pair's correlation, and how many times nearer it is than the next patients."""
 
     correlation: float
     isolation: float
 
-    def reaches(self, other: "_Likeness") -> bool:
+    def reaches(self, other: Self) -> bool:
         return self.correlation >= other.correlation and self.isolation >= other.isolation
 
 
@@ -46,7 +44,7 @@ _COINCIDENCE = 0.05  # Equal clinical data count where fewer pairs of patients t
 
 def refuse_blank_samples(values: Floats, clinical: Table, source: str) -> None:
     """Stop at samples with next to no values, or with one value for every gene."""
-    judged = values[:, :: values.shape[1] // _JUDGED_GENES + 1].copy()
+    judged = _some_genes(values, np.arange(values.shape[1]))
     constant = np.fmin.reduce(judged, axis=1) == np.fmax.reduce(judged, axis=1)
     graded = _is_graded(judged[~constant])
     needed = 0.1 * values.shape[1] if values.shape[1] >= _MANY_GENES else 1
@@ -82,7 +80,7 @@ def outlying_samples(values: Floats, measured: Bools) -> tuple[Bools, Bools, Boo
     judged = _some_genes(values, genes)
     if not _is_graded(judged):
         return other_scale, noise, unlike
-    profile = _profile(judged)
+    profile = gene_medians(_some_patients(judged))
     judged = np.where(np.isnan(judged), profile, judged)
     differences = judged - profile
     distance = np.sqrt(np.square(differences).mean(axis=1))
@@ -101,7 +99,7 @@ def outlying_samples(values: Floats, measured: Bools) -> tuple[Bools, Bools, Boo
     scatter = np.median(np.abs(agreement - usual))
     unlike = (usual > 0.5) & (agreement < min(usual / 2, usual - 12 * scatter)) & ~other_scale
     if unlike.any():
-        whole = _profile(values)
+        whole = gene_medians(_some_patients(values))
         for i in np.flatnonzero(unlike):
             pair = np.stack([values[i], whole])
             one, other = _unit_rows(pair[:, ~np.isnan(pair).any(axis=0)])
@@ -211,7 +209,7 @@ def _how_to_omit(clinical: Table, rows: Ints) -> str:
     omitted = [ids[i] for i in rows]
     if len(omitted) <= _LISTED:
         for j, name in enumerate(map(str, clinical.frame.columns[:_LISTED])):
-            if name.isidentifier() and ids_at(clinical, j) == ids:
+            if name.isidentifier() and clinical.ids(j) == ids:
                 condition = f"{name} not in [{', '.join(map(repr, omitted))}]"
                 return f'give --where "{condition}" (joined by & to any other condition).'
     return f"delete these samples from {clinical.source}: {listed(omitted, len(omitted))}."
@@ -232,11 +230,11 @@ def _some_patients(values: Floats) -> Floats:
     return values[:: len(values) // _PROFILED_PATIENTS + 1]
 
 
-def _profile(values: Floats) -> Floats:
-    """Each gene's median, or NaN if it has no value."""
-    ordered = np.sort(_some_patients(values), axis=0)  # Sorting puts the gaps last.
-    middle = (~np.isnan(ordered)).sum(axis=0) // 2
-    return np.asarray(ordered[middle, np.arange(len(middle))])
+def gene_medians(values: Floats) -> Floats:
+    """Each gene's median, or NaN if it has no value. This is far quicker than `np.nanmedian`."""
+    ordered = np.sort(values, axis=0)  # Sorting puts the gaps last.
+    seen, each = (~np.isnan(ordered)).sum(axis=0), np.arange(values.shape[1])
+    return np.asarray((ordered[(seen - 1) // 2, each] + ordered[seen // 2, each]) / 2)
 
 
 def _centred(values: Floats) -> Floats:

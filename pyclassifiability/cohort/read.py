@@ -1,5 +1,6 @@
 """Files in, a cohort out."""
 
+from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,15 +10,24 @@ from pyclassifiability.arrays import release_freed_memory
 from pyclassifiability.cohort.cells import Mark, as_text
 from pyclassifiability.cohort.cohort import Cohort
 from pyclassifiability.cohort.options import CohortOptions
-from pyclassifiability.cohort.readers.labelled import apply_value_labels
-from pyclassifiability.cohort.readers.portals import join_samples, with_samples_in_rows
+from pyclassifiability.cohort.readers import frames, genepattern, layout, portals, sheets
+from pyclassifiability.cohort.readers import source as files
+from pyclassifiability.cohort.readers.matrix import read_matrix
 from pyclassifiability.cohort.readers.source import File, Source
-from pyclassifiability.cohort.readers.tables import read_clinical, read_expression
 from pyclassifiability.cohort.table import Table
+from pyclassifiability.errors import InputError
 
 Data = File | pd.DataFrame
 
 _MARKS: dict[str | None, Mark] = {"point": ".", "comma": ","}
+_SEVERAL_TABLES = ("workbook", "RDS", "RData")
+# The columns of one sample's file from GDC's STAR, Salmon, kallisto and RSEM.
+_ONE_SAMPLE = (
+    {"unstranded", "stranded_first"},
+    {"EffectiveLength", "NumReads"},
+    {"eff_length", "est_counts"},
+    {"effective_length", "expected_count"},
+)
 
 
 def read_cohort(expression: Data | None, clinical: Data, **options: Any) -> Cohort:
@@ -49,7 +59,7 @@ def read_cohort(expression: Data | None, clinical: Data, **options: Any) -> Coho
 def read_table(path: File) -> pd.DataFrame:
     """A small table in any supported format, with every cell as text and none as missing."""
     source = Source(path)
-    frame = read_clinical(source, CohortOptions()).frame
+    frame = _read_clinical(source, CohortOptions()).frame
     return frame if source.kind in ("text", "workbook") else frame.astype(object).map(as_text)
 
 
@@ -78,14 +88,66 @@ def read_inputs(expression: Data | None, clinical: Data, options: CohortOptions)
         options.refuse(["expression_sheet"], "on a data frame")
         values = Table(expression, "the expression table")
     elif expression is not None:
-        values = read_expression(sources["expression"], options, decimal)
+        values = _read_expression(sources["expression"], options, decimal)
     if isinstance(clinical, pd.DataFrame):
         options.refuse(["sheet"], "on a data frame")
         table = Table(clinical)
     else:
-        table = read_clinical(sources["clinical"], options, values)
+        table = _read_clinical(sources["clinical"], options, values)
     if options.sample_table is not None:
-        samples = read_clinical(sources["sample_table"], CohortOptions())
-        table = join_samples(table, samples, options.patient_column, options.id_column)
-    table = apply_value_labels(replace(table, decimal=decimal or table.decimal), options)
-    return Inputs(values, with_samples_in_rows(table, options.columns()), sources)
+        samples = _read_clinical(sources["sample_table"], CohortOptions())
+        table = portals.join_samples(table, samples, options.patient_column, options.id_column)
+    table = frames.apply_value_labels(replace(table, decimal=decimal or table.decimal), options)
+    return Inputs(values, portals.with_samples_in_rows(table, options.columns()), sources)
+
+
+def _read_clinical(
+    source: Source, options: CohortOptions, expression: Table | None = None
+) -> Table:
+    """One row per sample. A class file takes its ids from ``expression``."""
+    if source.kind not in _SEVERAL_TABLES:
+        options.refuse(["sheet"], f"on {source.name}, which holds one clinical table")
+    with closing(source.lines()) as lines:
+        match source.kind:
+            case "GEO":
+                return portals.read_characteristics(lines, source.name)
+            case "GCT":
+                return genepattern.read_gct_samples(source, lines)
+            case "CLS":
+                return genepattern.read_cls(list(lines), source.name, expression, options)
+            case "workbook":
+                sheet = sheets.open_worksheet(source, options.sheet, "--sheet")
+            case "text":
+                rows, sheet = source.count_lines(), sheets.open_text(lines, source.name)
+                # An expression matrix in the clinical table's place would take minutes as text.
+                if len(sheet.names) > files.FEW_COLUMNS:
+                    cells, limit = rows * len(sheet.names), files.MAX_CLINICAL_CELLS
+                    files.check_limit(source.name, cells, limit, "cells of clinical data")
+            case _:
+                return frames.read_frame(source, "clinical", options.sheet)
+        return portals.tidy_sdrf(layout.text_table(sheet))
+
+
+def _read_expression(source: Source, options: CohortOptions, decimal: Mark | None) -> Table:
+    """Numbers, with ids and any annotation as columns of text, in the file's orientation."""
+    name, reason = options.expression_sheet, f"on {source.name}, which holds one expression table"
+    if source.kind not in (*_SEVERAL_TABLES, "AnnData", "text"):
+        options.refuse(["expression_sheet"], reason)
+    with closing(source.lines()) as lines:
+        match source.kind:
+            case "GEO":
+                return portals.read_series_values(source, lines, decimal)
+            case "GCT":
+                return genepattern.read_gct_values(source, lines, decimal)
+            case "workbook":
+                sheet, name = sheets.open_worksheet(source, name, "--expression-sheet"), None
+            case "text" | "CLS":
+                sheet = sheets.open_text(lines, source.name)
+            case _:
+                return frames.read_frame(source, "expression", name)
+        if any(columns.issubset(sheet.names) for columns in _ONE_SAMPLE):
+            raise InputError(f"{source.name} holds the counts of one sample. {files.HOW_TO_MERGE}")
+        layout.skip_matrix_subheadings(sheet, name)
+        if name is not None and not sheet.unwanted_columns:
+            options.refuse(["expression_sheet"], reason)
+        return read_matrix(source, sheet, decimal)

@@ -1,7 +1,7 @@
 """A data frame that knows where its cells came from, so that messages can point at them."""
 
 import difflib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -17,8 +17,12 @@ from pyclassifiability.cohort.cells import (
     name_key,
     read_number,
 )
+from pyclassifiability.cohort.ids import as_ids, repeats
 from pyclassifiability.cohort.wording import listed
 from pyclassifiability.errors import InputError
+
+# A *place* is a column's position, or one of these two.
+INDEX, HEADER = -1, -2
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +60,48 @@ class Table:
         numbers = None if self.rows is None else self.rows[rows]
         return replace(self, frame=self.frame.iloc[rows], rows=numbers)
 
+    def only(self, samples: Iterable[str]) -> Self:
+        """The rows that have these labels, in the table's order."""
+        rows = self.frame.index.isin(list(samples))
+        return self if rows.all() else self.take(rows)
+
+    def ids(self, place: int = INDEX) -> list[str]:
+        """The cells or labels in one place, as text."""
+        labels = {INDEX: self.frame.index, HEADER: self.frame.columns}
+        return as_ids((labels[place] if place in labels else self.frame.iloc[:, place]).tolist())
+
+    def heading(self, place: int) -> str:
+        return "index" if place == INDEX else str(self.frame.columns[place])
+
+    def is_row_counter(self, place: int) -> bool:
+        """Whether this is the nameless 0, 1, 2 of pandas or the 1, 2, 3 of ``write.csv``."""
+        if place == INDEX:
+            return self.frame.index.name is None and pd.api.types.is_integer_dtype(self.frame.index)
+        nameless = place != HEADER and name_key(self.heading(place)) in ("", "x", "unnamed:0")
+        return nameless and all(map(str.isdigit, self.ids(place)))
+
+    def indexed(self, place: int) -> Self:
+        """The table with these sample ids as its index. Empty and repeated ids are refused."""
+        ids, advice = self.ids(place), "if the ids are in another column, give --id-column."
+        if "" in ids:
+            cell = self.cell(ids.index(""), self.heading(place))
+            raise InputError(
+                f"{cell}: the sample id is empty. Fill it in or delete the row; {advice}"
+            )
+        if repeated := repeats(ids):
+            cell = self.cell(
+                ids.index(repeated[0], ids.index(repeated[0]) + 1), self.heading(place)
+            )
+            raise InputError(
+                f"{cell}: sample ids are repeated: {listed(repeated)}. "
+                f"Keep one row for each; {advice}"
+            )
+        return replace(self, frame=self.frame.set_axis(pd.Index(ids, name="sample")))
+
+    def text_columns(self) -> list[int]:
+        numeric = {dtype: pd.api.types.is_numeric_dtype(dtype) for dtype in set(self.frame.dtypes)}
+        return [j for j, dtype in enumerate(self.frame.dtypes) if not numeric[dtype]]
+
     def noting(self, *notes: str) -> Self:
         return replace(self, notes=(*self.notes, *notes))
 
@@ -64,9 +110,8 @@ class Table:
         columns = self.frame.columns
         if columns.is_unique and name in columns and isinstance(at := columns.get_loc(name), int):
             return [at]
-        names = [str(column) for column in columns]
-        exact = [i for i, column in enumerate(names) if column == name]
-        return exact or [i for i, column in enumerate(names) if name_key(column) == name_key(name)]
+        exact = [i for i, column in enumerate(columns) if str(column) == name]
+        return exact or [i for i, other in enumerate(columns) if name_key(other) == name_key(name)]
 
     def position(self, name: str) -> int:
         found = self.matches(name)
@@ -87,16 +132,13 @@ class Table:
     def column(self, name: str) -> pd.Series:
         return self.frame.iloc[:, self.position(name)]
 
-    def place(self, row: int, column: object) -> str:
+    def cell(self, row: int, column: object) -> str:
         """Where a cell is: file, row and column."""
-        label = repr(as_text(self.frame.index[row]))
-        if self.rows is None:
-            where = f"row {label}"
-        elif pd.api.types.is_integer_dtype(self.frame.index):
-            where = f"row {self.rows[row]}"
-        else:
-            where = f"row {self.rows[row]} ({label})"
-        return f"{self.source}, {where}, column {str(column)!r}"
+        where = repr(as_text(self.frame.index[row]))
+        if self.rows is not None:
+            is_numbered = pd.api.types.is_integer_dtype(self.frame.index)
+            where = f"{self.rows[row]}" if is_numbered else f"{self.rows[row]} ({where})"
+        return f"{self.source}, row {where}, column {str(column)!r}"
 
     def coded(self, column: pd.Series) -> pd.Series:
         """The column with the file's own codes in place of any value labels."""
@@ -114,20 +156,16 @@ class Table:
         else:
             codes, texts = distinct_texts(column)
             values = self._read_numbers(texts, codes, column.name, remedy)[codes]
-        infinite = np.isinf(values)
-        if infinite.any():
-            raise self.infinite_error(int(infinite.argmax()), column.name)
+        if (infinite := np.isinf(values)).any():
+            raise InputError(
+                f"{self.cell(int(infinite.argmax()), column.name)}: the value is infinite, as the "
+                "log of zero is. Add an offset before taking logs, or leave the cell empty."
+            )
         return values
-
-    def infinite_error(self, row: int, column: object) -> InputError:
-        return InputError(
-            f"{self.place(row, column)}: the value is infinite, as the log of zero is. "
-            "Add an offset before taking logs, or leave the cell empty."
-        )
 
     def _read_numbers(self, texts: list[str], codes: Ints, column: object, remedy: str) -> Floats:
         def error(index: int, problem: str) -> InputError:
-            place = self.place(int((codes == index).argmax()), column)
+            place = self.cell(int((codes == index).argmax()), column)
             return InputError(f"{place}: {listed([texts[index]])} {problem}")
 
         def read(mark: Mark) -> list[float | None]:

@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from pyclassifiability.analyses.added_value.model_tables import RATIO_NAMES
 from pyclassifiability.analyses.result import Result
-from pyclassifiability.cohort.spreadsheet import write_csv
+from pyclassifiability.cohort.cells import write_csv
 from pyclassifiability.cohort.wording import counted
 from pyclassifiability.errors import ClassifiabilityError, InputError
 from pyclassifiability.report import cells, labels

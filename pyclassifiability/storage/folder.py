@@ -18,7 +18,7 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from pyclassifiability.cohort.spreadsheet import write_csv
+from pyclassifiability.cohort.cells import write_csv
 from pyclassifiability.errors import InputError
 from pyclassifiability.scratch import check_writable, held, in_use, scratch_folder
 

@@ -10,10 +10,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from pyclassifiability.cohort.cells import read_number
+from pyclassifiability.cohort.cells import escape, read_number, unescape, write_csv
 from pyclassifiability.cohort.read import read_cohort, read_table
-from pyclassifiability.cohort.readers.geo import read_characteristics
-from pyclassifiability.cohort.spreadsheet import escape, unescape, write_csv
+from pyclassifiability.cohort.readers.portals import read_characteristics
 from pyclassifiability.errors import InputError
 
 quick = settings(

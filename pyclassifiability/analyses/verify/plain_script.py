@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 
 from pyclassifiability.analyses.verify.saved_run import SavedRun
+from pyclassifiability.cohort.cells import write_csv
 from pyclassifiability.cohort.read import read_table
-from pyclassifiability.cohort.spreadsheet import write_csv
 from pyclassifiability.learners.catalogue import switch_values
 from pyclassifiability.learners.expression import TopGenes
 from pyclassifiability.learners.training import Study

@@ -1,65 +1,46 @@
 """The GCT expression format and its CLS file of classes."""
 
-import itertools
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import pandas as pd
 
 from pyclassifiability.cohort.cells import Mark
 from pyclassifiability.cohort.options import CohortOptions
-from pyclassifiability.cohort.readers.layout import Sheet
-from pyclassifiability.cohort.readers.matrix import read_text_matrix
-from pyclassifiability.cohort.readers.sheets import Dialect, open_text
+from pyclassifiability.cohort.readers.layout import Row, Sheet
+from pyclassifiability.cohort.readers.matrix import read_matrix
+from pyclassifiability.cohort.readers.sheets import open_text
 from pyclassifiability.cohort.readers.source import Source
 from pyclassifiability.cohort.table import Table
 from pyclassifiability.errors import InputError
 
-_GCT_PREAMBLE_LINES = 2
+
+def _open_gct(source: Source, lines: Iterator[str]) -> tuple[Sheet, list[Row], tuple[int, int]]:
+    """The values, the rows that annotate the samples, and the declared genes and samples."""
+    _version, sizes = next(lines), next(lines)
+    genes, samples, *annotation = map(int, re.findall(r"\d+", sizes))
+    columns, rows = annotation if len(annotation) == 2 else (1, 0)
+    sheet = open_text(lines, source.name, skipped=2)
+    sheet.text_columns = 1 + columns
+    return sheet, sheet.skip(rows), (genes, samples)
 
 
-@dataclass(frozen=True)
-class GctSize:
-    """What a GCT file's second line declares."""
-
-    genes: int
-    samples: int
-    annotation_columns: int = 1
-    annotation_rows: int = 0
-
-    def check(self, table: Table) -> None:
-        found = (len(table), table.frame.shape[1] - 1 - self.annotation_columns)
-        if found != (self.genes, self.samples):
-            raise InputError(
-                f"{table.source}, row 2 declares {self.genes} genes and {self.samples} samples, "
-                f"but there are {found[0]} and {found[1]}. If the file is whole, correct that row."
-            )
-
-
-def gct_size(lines: list[str]) -> GctSize | None:
-    """The declared size, if these are the first lines of a GCT file."""
-    if len(lines) < _GCT_PREAMBLE_LINES or not re.fullmatch(r"#1\.[23][\s,;]*", lines[0]):
-        return None
-    numbers = [int(number) for number in re.findall(r"\d+", lines[1])]
-    return GctSize(*numbers) if len(numbers) in (2, 4) else None
-
-
-def read_gct_values(
-    source: Source, lines: Iterator[str], size: GctSize, decimal: Mark | None
-) -> Table:
+def read_gct_values(source: Source, lines: Iterator[str], decimal: Mark | None) -> Table:
     """The expression table, without version 1.3's annotation of the samples."""
-    sheet, dialect = _open_gct(source, lines, size)
-    sheet.skip(size.annotation_rows)
-    table = read_text_matrix(source, sheet, dialect, decimal)
-    size.check(table)
+    sheet, _, declared = _open_gct(source, lines)
+    table = read_matrix(source, sheet, decimal)
+    if declared != (found := (len(table), table.frame.shape[1] - sheet.text_columns)):
+        raise InputError(
+            f"{table.source}, row 2 declares {declared[0]} genes and {declared[1]} samples, but "
+            f"there are {found[0]} and {found[1]}. If the file is whole, correct that row."
+        )
     return table
 
 
-def read_gct_samples(source: Source, lines: Iterator[str], size: GctSize) -> Table:
+def read_gct_samples(source: Source, lines: Iterator[str]) -> Table:
     """Version 1.3's annotation of the samples, with one row for each."""
-    sheet, _ = _open_gct(source, lines, size)
-    first, rows = sheet.text_columns, sheet.skip(size.annotation_rows)
+    sheet, rows, _ = _open_gct(source, lines)
+    first = sheet.text_columns
     if not rows or any(len(row.cells) != len(sheet.names) for row in rows):
         raise InputError(
             f"{source.name} has no complete rows that annotate its samples. Give it as the "
@@ -70,23 +51,12 @@ def read_gct_samples(source: Source, lines: Iterator[str], size: GctSize) -> Tab
     return Table(frame, source.name)
 
 
-def _open_gct(source: Source, lines: Iterator[str], size: GctSize) -> tuple[Sheet, Dialect]:
-    below = itertools.islice(lines, _GCT_PREAMBLE_LINES, None)
-    sheet, dialect = open_text(below, source.name, _GCT_PREAMBLE_LINES)
-    sheet.text_columns = 1 + size.annotation_columns
-    return sheet, dialect
-
-
-def is_cls(lines: list[str]) -> bool:
-    return len(lines) > 2 and bool(re.match(r"\d+\s+\d+\s+1\s+#", lines[0] + lines[1]))
-
-
 def read_cls(
     lines: list[str], source: str, expression: Table | None, options: CohortOptions
 ) -> Table:
     """A column ``class``. The format has no ids: it follows the expression file's columns."""
     count, names = int(lines[0].split()[0]), lines[1].lstrip("#").split()
-    labels = list(itertools.chain.from_iterable(line.split() for line in lines[2:]))
+    labels = " ".join(lines[2:]).split()
     samples = [str(number + 1) for number in range(count)]
     if expression is not None:
         samples = [str(name) for name in expression.frame.select_dtypes("number").columns]

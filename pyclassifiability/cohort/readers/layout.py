@@ -9,11 +9,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from pyclassifiability.cohort.cells import Mark, decimal_mark, is_missing, is_number
-from pyclassifiability.cohort.readers.source import (
-    check_shape,
-)
-from pyclassifiability.cohort.spreadsheet import unescape
+from pyclassifiability.cohort.cells import Mark, decimal_mark, is_missing, is_number, unescape
+from pyclassifiability.cohort.readers.source import check_shape
 from pyclassifiability.cohort.table import Table
 from pyclassifiability.cohort.wording import listed
 from pyclassifiability.errors import InputError
@@ -32,10 +29,6 @@ class Row(NamedTuple):
     def filled(self) -> int:
         return sum(map(bool, map(str.strip, self.cells)))
 
-    @property
-    def is_comment(self) -> bool:
-        return self.cells[0].startswith("#")
-
 
 @dataclass
 class Sheet:
@@ -45,6 +38,8 @@ class Sheet:
     ----------
     usual_decimal
         The decimal mark to assume if the cells do not show one.
+    separator
+        The one character between cells, if the table is text that has no padding after it.
     text_columns
         How many columns at the left are known to hold ids and annotation, even if as numbers.
     unwanted_columns
@@ -58,7 +53,8 @@ class Sheet:
     names: list[str]
     head: list[Row]
     rest: Iterator[Row]
-    usual_decimal: Mark | None
+    usual_decimal: Mark | None = "."
+    separator: str | None = None
     notes: list[str] = field(default_factory=list)
     text_columns: int = 0
     unwanted_columns: frozenset[int] = frozenset()
@@ -91,7 +87,7 @@ class Sheet:
                 continue
             # Only what follows the last row of data is a footnote.
             if remarks:
-                yield from (self._trimmed(remark) for remark in remarks if not remark.is_comment)
+                yield from (self._trimmed(x) for x in remarks if x.cells[0][:1] != "#")
                 remarks.clear()
             yield row if len(cells) == width else self._trimmed(row)
         if footnotes := [row.cells[0] for row in remarks if not row.cells[0].startswith("!")]:
@@ -115,21 +111,21 @@ def _is_remark(row: Row, width: int) -> bool:
     return width > 2 and not any(others) and (" " in first.strip() or first.startswith(("#", "!")))
 
 
-def find_table(rows: Iterable[Row], source: str, usual_decimal: Mark | None = ".") -> Sheet:
+def find_table(rows: Iterable[Row], source: str) -> Sheet:
     rest = _not_blank(rows, source)
     head, comment = _read_head(rest, source)
     widths = Counter(len(row.cells) for row in head if len(row.cells) > 1) or Counter([1])
     width = max(widths, key=lambda width: (widths[width], width))
     fullest = max(row.filled for row in head if len(row.cells) == width)
     # cBioPortal's '#' lines come before the header, but a header may start with '#' too.
-    if comment and comment.filled == width and _has_number(head[0]):
+    if comment and comment.filled == width and any(map(is_number, head[0].cells)):
         first, *others = comment.cells
         if not is_number(first[1:]):
             head.insert(0, Row(comment.number, [first[1:], *others]))
     start = next(i for i in range(len(head)) if _is_header(head[i : i + 2], width, fullest))
     header, body = head[start], head[start + 1 :]
     names = _column_names(header, [row for row in body if len(row.cells) == width], width, source)
-    sheet = Sheet(source, header, names, body, rest, usual_decimal)
+    sheet = Sheet(source, header, names, body, rest)
     if start:
         titles = (next(filter(str.strip, row.cells)) for row in head[:start])
         sheet.notes.append(f"Skipped above the header of {source}: {listed(titles, 2)}.")
@@ -150,7 +146,7 @@ def _read_head(rows: Iterator[Row], source: str) -> tuple[list[Row], Row | None]
     comment = None
     for row in rows:
         check_shape(source, 1, len(row.cells))
-        if row.is_comment and not head:
+        if row.cells[0].startswith("#") and not head:
             comment = row
             continue
         head.append(row)
@@ -161,10 +157,6 @@ def _read_head(rows: Iterator[Row], source: str) -> tuple[list[Row], Row | None]
     return head, comment
 
 
-def _has_number(row: Row) -> bool:
-    return any(map(is_number, row.cells))
-
-
 def _is_header(rows: list[Row], width: int, fullest: int) -> bool:
     """Whether the first of two rows is a header rather than a title."""
     row = rows[0]
@@ -173,7 +165,7 @@ def _is_header(rows: list[Row], width: int, fullest: int) -> bool:
     if 2 * row.filled > fullest:
         return True
     # With two columns, a header whose first name is left out has one cell, as a title has.
-    return fullest == 2 and (not row.cells[0] or _has_number(rows[-1]))
+    return fullest == 2 and (not row.cells[0] or any(map(is_number, rows[-1].cells)))
 
 
 def _column_names(header: Row, body: list[Row], width: int, source: str) -> list[str]:
@@ -191,15 +183,6 @@ def _column_names(header: Row, body: list[Row], width: int, source: str) -> list
             "a cell at the start of the header."
         )
     return names
-
-
-def skip_clinical_subheadings(sheet: Sheet) -> None:
-    """Pass over the further header rows of TCGA's Biotab and MAGE-TAB files."""
-    marks = [
-        row.cells[0].startswith("CDE_ID:") or row.cells[0] == _MAGE_TAB for row in sheet.head[:2]
-    ]
-    if any(marks):
-        _skip_with_note(sheet, marks.index(True) + 1)
 
 
 def skip_matrix_subheadings(sheet: Sheet, quantity: str | None) -> None:
@@ -252,11 +235,13 @@ def _keep_quantity(sheet: Sheet, subheading: Row, quantity: str | None) -> None:
 
 def text_table(sheet: Sheet) -> Table:
     """The whole table, with every cell as text."""
-    numbers, rows = [], []
-    for row in sheet.body():
-        numbers.append(row.number)
-        rows.append(row.cells)
-    frame = pd.DataFrame(rows, columns=range(len(sheet.names)), dtype=object)
+    # TCGA's Biotab and MAGE-TAB files have further header rows.
+    marks = [row.cells[0].startswith(("CDE_ID:", _MAGE_TAB)) for row in sheet.head[:2]]
+    if any(marks):
+        _skip_with_note(sheet, marks.index(True) + 1)
+    rows = list(sheet.body())
+    numbers = np.array([row.number for row in rows], np.int64)
+    frame = pd.DataFrame([row.cells for row in rows], columns=range(len(sheet.names)), dtype=object)
     distinct: set[str] = set()
     for j, name in enumerate(sheet.names):
         texts = set(frame[j].tolist())
@@ -267,4 +252,4 @@ def text_table(sheet: Sheet) -> Table:
             frame[j] = frame[j].map(unescape)
     frame.columns = pd.Index([sheet.names[int(j)] for j in frame.columns])
     decimal = decimal_mark(distinct, sheet.usual_decimal)
-    return Table(frame, sheet.source, np.array(numbers, np.int64), decimal, tuple(sheet.notes))
+    return Table(frame, sheet.source, numbers, decimal, tuple(sheet.notes))

@@ -2,7 +2,6 @@
 
 import itertools
 import re
-from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 
@@ -20,14 +19,10 @@ from pyclassifiability.cohort.cells import (
     decimal_mark,
     is_missing,
     is_number,
+    unescape,
 )
-from pyclassifiability.cohort.readers.layout import Row, Sheet
-from pyclassifiability.cohort.readers.sheets import Dialect
-from pyclassifiability.cohort.readers.source import (
-    Source,
-    check_shape,
-)
-from pyclassifiability.cohort.spreadsheet import unescape
+from pyclassifiability.cohort.readers.layout import Sheet
+from pyclassifiability.cohort.readers.source import Source, check_shape
 from pyclassifiability.cohort.table import Table
 
 _BATCH_CELLS = 500_000
@@ -35,6 +30,7 @@ _PROBED_ROWS = 5
 _PADDED_ID = re.compile(r"0\d+")
 # Arrow builds a lookup table of these for every column: with all our words, 40 kB each.
 _USUAL_MISSING = ("", ".", "?", "NA", "na", "N/A", "n/a", "#N/A", "NULL", "null")
+_Texts = dict[int, list[str]]  # The cells of each column of text, by its position.
 
 
 @dataclass(frozen=True)
@@ -66,20 +62,19 @@ def _is_text(cells: list[str]) -> bool:
     return not is_number(first) or any(map(_PADDED_ID.fullmatch, cells))
 
 
-def read_text_matrix(source: Source, sheet: Sheet, dialect: Dialect, decimal: Mark | None) -> Table:
+def read_matrix(source: Source, sheet: Sheet, decimal: Mark | None) -> Table:
     """Read with Arrow. What it cannot take is read row by row, which also names a bad cell."""
-    if sheet.head:
+    if sheet.head and source.kind != "workbook":
         row_bytes = np.mean([len("_".join(row.cells)) + 1 for row in sheet.head])
         # The first rows can be shorter than the rest, so only a clear excess is refused here.
         check_shape(source.name, int(source.size / row_bytes / 2), len(sheet.names))
     columns = _Columns.of(sheet, decimal)
-    padded = dialect.spaced and dialect.separator != " "
-    if columns.decimal is None or not columns.numeric or padded or source.compression == "xz":
-        return read_matrix(sheet, decimal)
+    if not (columns.decimal and columns.numeric and sheet.separator) or source.compression == "xz":
+        return _read_by_row(sheet, columns)
     try:
-        values, texts = _collect(_arrow_batches(source, sheet, dialect, columns), columns, sheet)
+        values, texts = _read_by_arrow(source, sheet, columns)
     except pa.ArrowInvalid:
-        return read_matrix(sheet, decimal)
+        return _read_by_row(sheet, columns)
     rows = np.arange(len(values)) + sheet.header.number + 1
     unnamed = [
         i for i, name in enumerate(texts[columns.text[0]]) if not name.strip() or sheet.closes(name)
@@ -88,34 +83,18 @@ def read_text_matrix(source: Source, sheet: Sheet, dialect: Dialect, decimal: Ma
         values, rows = np.delete(values, blank, axis=0), np.delete(rows, blank)
         texts = {j: np.delete(np.array(text, object), blank).tolist() for j, text in texts.items()}
     if sheet.names[columns.text[0]] in texts[columns.text[0]]:
-        return read_matrix(sheet, decimal)  # A repeated header of numeric ids looks like data.
+        return _read_by_row(sheet, columns)  # A repeated header of numeric ids looks like data.
     return _assemble(sheet, columns, values, texts, rows)
 
 
-def _collect(
-    batches: Iterator[pa.RecordBatch], columns: _Columns, sheet: Sheet
-) -> tuple[Floats, dict[int, list[str]]]:
-    texts: dict[int, list[str]] = {j: [] for j in columns.text}
-    numbers = bytearray()  # It grows in place, so the matrix is never held twice.
-    positions = list(range(len(columns.text), len(columns.text) + len(columns.numeric)))
-    for batch in batches:
-        for position, cells in enumerate(texts.values()):
-            cells += batch.column(position).to_pylist()
-        check_shape(sheet.source, len(cells), len(sheet.names))
-        if len(batch):
-            numbers += memoryview(batch.select(positions).to_tensor(null_to_nan=True))
-    pa.default_memory_pool().release_unused()
-    return np.frombuffer(numbers).reshape(-1, len(positions)), texts
-
-
-def _arrow_batches(
-    source: Source, sheet: Sheet, dialect: Dialect, columns: _Columns
-) -> Iterator[pa.RecordBatch]:
-    """The rows below the header: the text columns first, and then the numeric ones."""
+def _read_by_arrow(source: Source, sheet: Sheet, columns: _Columns) -> tuple[Floats, _Texts]:
+    """The numbers and the text below the header."""
     with closing(source.lines()) as lines:
         preamble = sum(len(line.encode()) for line in itertools.islice(lines, sheet.header.number))
     types = {str(j): pa.string() for j in columns.text}
     types |= {str(j): pa.float64() for j in columns.numeric}
+    # A file with a word for missing that is neither usual nor in its first rows is read row by row.
+    missing = {cell for row in sheet.head for cell in row.cells if cell.lower() in MISSING_WORDS}
     options = {
         "read_options": arrow_csv.ReadOptions(
             column_names=[str(j) for j in range(len(sheet.names))],
@@ -123,37 +102,40 @@ def _arrow_batches(
             block_size=int(np.clip(len(sheet.names) * 4096, 1 << 20, 1 << 25)),
         ),
         "parse_options": arrow_csv.ParseOptions(
-            delimiter=dialect.separator,
+            delimiter=sheet.separator,
             ignore_empty_lines=False,
             invalid_row_handler=lambda row: "skip" if sheet.closes(row.text) else "error",
         ),
         "convert_options": arrow_csv.ConvertOptions(
             column_types=types,
             include_columns=list(types),
-            null_values=_missing_spellings(sheet),
+            null_values=sorted(missing.union(_USUAL_MISSING)),
             decimal_point=columns.decimal,
         ),
     }
+    texts: _Texts = {j: [] for j in columns.text}
+    numbers = bytearray()  # It grows in place, so the matrix is never held twice.
+    positions = list(range(len(texts), len(types)))
     with source.reading(), pa.input_stream(source.path, compression=source.compression) as raw:
         stream = pa.transcoding_input_stream(raw, source.encoding, "utf-8")
         stream.read(preamble)
         with arrow_csv.open_csv(stream, **options) as reader:
-            yield from reader
+            for batch in filter(len, reader):
+                for position, cells in enumerate(texts.values()):
+                    cells += batch.column(position).to_pylist()
+                check_shape(sheet.source, len(cells), len(sheet.names))
+                numbers += memoryview(batch.select(positions).to_tensor(null_to_nan=True))
+    pa.default_memory_pool().release_unused()
+    return np.frombuffer(numbers).reshape(-1, len(positions)), texts
 
 
-def _missing_spellings(sheet: Sheet) -> list[str]:
-    """The usual ones and those in the first rows. A file with any other is read row by row."""
-    seen = {cell for row in sheet.head for cell in row.cells if cell.lower() in MISSING_WORDS}
-    return sorted(seen.union(_USUAL_MISSING))
-
-
-def read_matrix(sheet: Sheet, decimal: Mark | None) -> Table:
-    """Read row by row. A column with any cell that is not a plain number keeps that cell's text."""
-    columns = _Columns.of(sheet, decimal)
-    texts: dict[int, list[str]] = {j: [] for j in columns.text}
+def _read_by_row(sheet: Sheet, columns: _Columns) -> Table:
+    """A column with any cell that is not a plain number keeps that cell's text."""
+    texts: _Texts = {j: [] for j in columns.text}
     odd: dict[int, dict[int, str]] = {}
     blocks, numbers = [np.empty((0, len(columns.numeric)))], list[int]()
-    for batch in _batches(sheet):
+    body = sheet.body()
+    while batch := list(itertools.islice(body, _BATCH_CELLS // len(sheet.names) + 1)):
         cells = [row.cells[j] for row in batch for j in columns.numeric]
         values, unread = _plain_numbers(cells, columns.decimal)
         for position in unread.tolist():
@@ -173,12 +155,6 @@ def read_matrix(sheet: Sheet, decimal: Mark | None) -> Table:
     return _assemble(sheet, columns, values[:, kept] if odd else values, texts, np.array(numbers))
 
 
-def _batches(sheet: Sheet) -> Iterator[list[Row]]:
-    body = sheet.body()
-    while batch := list(itertools.islice(body, _BATCH_CELLS // len(sheet.names) + 1)):
-        yield batch
-
-
 def _plain_numbers(cells: list[str], decimal: Mark | None) -> tuple[Floats, Ints]:
     """The cells as numbers, and the positions of those that are neither plain nor missing."""
     texts = pc.utf8_trim_whitespace(pa.array(cells, pa.string()))
@@ -190,9 +166,7 @@ def _plain_numbers(cells: list[str], decimal: Mark | None) -> tuple[Floats, Ints
     return values.to_numpy(), np.flatnonzero(~read)
 
 
-def _assemble(
-    sheet: Sheet, columns: _Columns, values: Floats, texts: dict[int, list[str]], rows: Ints
-) -> Table:
+def _assemble(sheet: Sheet, columns: _Columns, values: Floats, texts: _Texts, rows: Ints) -> Table:
     labels = {j: [unescape(text) for text in cells] for j, cells in texts.items()}
     numbers = pd.DataFrame(values, columns=columns.numeric, copy=False)
     frame = pd.concat([pd.DataFrame(labels, dtype=object), numbers], axis="columns")

@@ -5,17 +5,13 @@ import itertools
 import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from python_calamine import CalamineError, CalamineWorkbook
 
 from pyclassifiability.cohort.cells import as_text
 from pyclassifiability.cohort.readers.layout import Row, Sheet, find_table
-from pyclassifiability.cohort.readers.source import (
-    MAX_WORKBOOK_BYTES,
-    Source,
-    check_limit,
-)
+from pyclassifiability.cohort.readers.source import MAX_WORKBOOK_BYTES, Source, check_limit
 from pyclassifiability.cohort.wording import listed
 from pyclassifiability.errors import InputError
 
@@ -24,13 +20,12 @@ _SAMPLED_LINES = 50
 _SAMPLED_CHARACTERS = 2_000_000
 
 
-@dataclass(frozen=True)
-class Dialect:
+class Dialect(NamedTuple):
     separator: str
     spaced: bool = False  # Whether spaces after a separator are padding.
 
 
-def open_text(lines: Iterator[str], source: str, skipped: int = 0) -> tuple[Sheet, Dialect]:
+def open_text(lines: Iterator[str], source: str, skipped: int = 0) -> Sheet:
     """The table in these lines, of which ``skipped`` have been read already."""
     head, size = [], 0
     for line in lines:
@@ -38,13 +33,15 @@ def open_text(lines: Iterator[str], source: str, skipped: int = 0) -> tuple[Shee
         size += len(line)
         if len(head) >= _SAMPLED_LINES or (size > _SAMPLED_CHARACTERS and len(head) > 3):
             break
-    dialect = find_dialect(head)
-    rows = read_rows(itertools.chain(head, lines), dialect, source, skipped)
+    dialect = _find_dialect(head)
+    sheet = find_table(read_rows(itertools.chain(head, lines), dialect, source, skipped), source)
     # Semicolons come from countries where 1.234 can be a thousand and more.
-    return find_table(rows, source, None if dialect.separator == ";" else "."), dialect
+    sheet.usual_decimal = None if dialect.separator == ";" else "."
+    sheet.separator = None if dialect.spaced and dialect.separator != " " else dialect.separator
+    return sheet
 
 
-def find_dialect(lines: list[str]) -> Dialect:
+def _find_dialect(lines: list[str]) -> Dialect:
     """The dialect that splits the largest share of rows into the same number of cells.
 
     `csv.Sniffer` is misled by title rows, decimal commas and R's short header.
@@ -76,28 +73,21 @@ def _widths(lines: list[str], dialect: Dialect) -> Iterator[int]:
             yield 0
 
 
-def _split(lines: Iterable[str], dialect: Dialect) -> Iterator[list[str]]:
-    return csv.reader(
-        lines, delimiter=dialect.separator, skipinitialspace=dialect.spaced, strict=True
-    )
+def _split(lines: Iterable[str], dialect: Dialect) -> Any:
+    separator, spaced = dialect
+    return csv.reader(lines, delimiter=separator, skipinitialspace=spaced, strict=True)
 
 
 def read_rows(
     lines: Iterable[str], dialect: Dialect, source: str, skipped: int = 0
 ) -> Iterator[Row]:
     """Each row, with the number of the line on which it ends."""
-    number = finished = skipped
-
-    def counted() -> Iterator[str]:
-        nonlocal number
-        for line in lines:
-            number += 1
-            yield line.removesuffix("\x1a")  # DOS ends a file so.
-
+    rows = _split((line.removesuffix("\x1a") for line in lines), dialect)  # DOS ends a file so.
+    finished = skipped
     try:
-        for cells in _split(counted(), dialect):
-            finished = number
-            yield Row(number, cells)
+        for cells in rows:
+            finished = skipped + rows.line_num
+            yield Row(finished, cells)
     except csv.Error as error:
         raise InputError(
             f"{source}, row {finished + 1}: a cell cannot be read ({error}). Close its quotes, "
@@ -108,7 +98,11 @@ def read_rows(
 def open_worksheet(source: Source, name: str | None, flag: str) -> Sheet:
     """The named worksheet, or the only one that holds a table."""
     try:
-        check_limit(source.name, _unpacked_size(source), MAX_WORKBOOK_BYTES, "bytes")
+        size = source.size
+        if source.head.startswith(b"PK"):
+            with zipfile.ZipFile(source.path) as archive:
+                size = sum(member.file_size for member in archive.infolist())
+        check_limit(source.name, size, MAX_WORKBOOK_BYTES, "bytes")
         with source.path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             names = book.sheet_names
             sheets = [
@@ -135,10 +129,3 @@ def _text(cell: object) -> str:
     """A cell as text. A true number gets a fourth decimal, so that none takes 1.234 for 1234."""
     text = as_text(cell)
     return f"{text}0" if isinstance(cell, float) and text[-4:-3] == "." else text
-
-
-def _unpacked_size(source: Source) -> int:
-    if not source.head.startswith(b"PK"):
-        return source.size
-    with zipfile.ZipFile(source.path) as archive:
-        return sum(member.file_size for member in archive.infolist())

@@ -4,33 +4,22 @@ import bz2
 import gzip
 import hashlib
 import io
+import itertools
 import lzma
 import os
 import re
 import zlib
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import IO, Any, Literal
+from typing import IO, Any
 
 import chardet
 
 from pyclassifiability.errors import InputError
 
 File = str | os.PathLike[str]
-Kind = Literal[
-    "text",
-    "workbook",
-    "Parquet",
-    "RDS",
-    "RData",
-    "SPSS",
-    "Stata",
-    "SAS",
-    "SAS transport",
-    "AnnData",
-]
 
 # The largest inputs that are read. They are far above real cohorts.
 MAX_ROWS = 5_000_000
@@ -51,7 +40,7 @@ _ENCODINGS = (
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ": "xz"}
 _UNPACKERS: dict[str | None, Any] = {"gzip": gzip.open, "bz2": bz2.open, "xz": lzma.open}
 # How each kind of file starts.
-_SIGNATURES: dict[Kind, bytes] = {
+_SIGNATURES = {
     "workbook": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
     "Parquet": rb"PAR1\x15",
     "RDS": rb"X\n\0\0\0|A\n[23]\n",
@@ -61,6 +50,12 @@ _SIGNATURES: dict[Kind, bytes] = {
     "SAS": rb"\0{12}\xc2\xea\x81\x60",
     "SAS transport": rb"HEADER RECORD\*{7}LIB",
     "AnnData": rb"\x89HDF\r\n",
+}
+# How each special kind of text starts, once decoded.
+_OPENINGS = {
+    "GEO": r'"*!(Series|Sample)_',
+    "GCT": r"#1\.[23][,; \t]*\n[^\d\n]*\d+[^\d\n]+\d",
+    "CLS": r"\d+\s+\d+\s+1\s+#",
 }
 _READ_WHILE_PACKED = ("text", "RDS", "RData")
 HOW_TO_MERGE = (
@@ -75,6 +70,8 @@ class Source:
 
     Attributes
     ----------
+    kind
+        Its format by its content: a key of `_SIGNATURES` or `_OPENINGS`, or else "text".
     size
         Its size in bytes once unpacked, estimated from the start if it is compressed.
     """
@@ -84,7 +81,7 @@ class Source:
             raise InputError(f"Expected a path or a data frame, not {type(path).__name__}.")
         self.path = Path(path).expanduser()
         self.name = self.path.name
-        self.kind: Kind = "text"
+        self.kind = "text"
         with self.reading():
             if self.path.is_dir():
                 raise InputError(
@@ -108,6 +105,10 @@ class Source:
         self.kind = next(kinds, "text")
         if self.compression and self.kind not in _READ_WHILE_PACKED:
             raise InputError(f"{self.name} is a compressed {self.kind} file. Unpack it first.")
+        if self.kind == "text":
+            with closing(self.lines()) as lines:
+                opening = "\n".join(map(str.rstrip, itertools.islice(lines, 2)))
+            self.kind = next((k for k, x in _OPENINGS.items() if re.match(x, opening)), "text")
 
     @cached_property
     def encoding(self) -> str:

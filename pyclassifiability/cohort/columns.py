@@ -1,0 +1,158 @@
+"""The clinical columns that options name: checking, typing and describing them."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from pyclassifiability.arrays import Bools, Floats
+from pyclassifiability.cohort.encoding import as_factor, is_factor, typed_column
+from pyclassifiability.cohort.options import CohortOptions
+from pyclassifiability.cohort.outcomes import Outcome
+from pyclassifiability.cohort.table import Table
+from pyclassifiability.cohort.variables import Variable
+from pyclassifiability.cohort.wording import WARNING, counted
+from pyclassifiability.errors import InputError
+from pyclassifiability.options import flag
+
+_LEVELS_SHOWN = 8
+_AGREEMENT = 0.95
+_SMALLEST_CLASS = 5  # With fewer, chance alone often separates the classes.
+_MISSING_CODE = re.compile(r"-?(9+(\.9+)?|99+[78]|888+|777+)|-(88|98)")
+
+
+def check_stated(table: Table, options: CohortOptions) -> None:
+    """Refuse options that leave the variables or the outcome open, or name unknown columns."""
+    if options.variables is None:
+        raise InputError(
+            "Name the clinical variables with --variables: only what is known when the "
+            f"prediction is made, or '' for none. {list_columns(table)}"
+        )
+    options.check_outcome()
+    if options.time and not table.matches(options.time) and "," in options.time:
+        raise InputError(
+            "--time takes one column. If the time is in two, give the event's in --time and the "
+            "other in --last-follow-up; or for dates, the beginning in --start-date."
+        )
+    marker = {} if options.marker is None else {"marker": options.marker}
+    variables = [("variables", name) for name in options.variables]
+    roles: dict[int, str] = {}
+    for option, name in [*(options.outcome_columns() | marker).items(), *variables]:
+        role = roles.get(position := table.position(name))
+        if role == "variables":
+            raise InputError(f"{name!r} is named twice in --variables. Name it once.")
+        if role is not None:
+            raise InputError(
+                f"{name!r} is the {role} column, so it cannot also be in {flag(option)}. "
+                "Name another column there."
+            )
+        roles[position] = option.replace("_", " ")
+    for name in options.factors:
+        if roles.get(table.position(name)) not in ("variables", "marker"):
+            raise InputError(
+                f"{name!r} is in --factors, but is neither a variable nor the marker. "
+                "Add it to --variables, or take it out of --factors."
+            )
+
+
+def typed_columns(table: Table, options: CohortOptions) -> pd.DataFrame:
+    """The variables and then the marker, each as numbers or as a factor."""
+    names = [name for name in (*(options.variables or ()), options.marker) if name is not None]
+    factors = set(map(table.position, options.factors))
+    columns = {name: typed_column(table, name, table.position(name) in factors) for name in names}
+    return pd.DataFrame(columns, index=table.frame.index)
+
+
+def merged_spellings(column: pd.Series) -> list[str]:
+    """Say which spellings of a factor's levels were taken for another."""
+    levels = as_factor(column)
+    pairs = zip(column[levels.notna()].astype(str), levels.dropna(), strict=True)
+    merged = sorted({(a, b) for a, b in pairs if a.strip() != b and a.strip().lower() == b.lower()})
+    readings = ", ".join(f"{text!r} as {level!r}" for text, level in merged)
+    return [f"Column {column.name!r} was read: {readings}."] if merged else []
+
+
+def missing_code_warnings(name: str, values: Floats) -> list[str]:
+    """Name any number, such as 999 or -99, that looks like a code and lies far from the rest."""
+    distinct = np.unique(values[~np.isnan(values)])
+    coded = np.array([bool(_MISSING_CODE.fullmatch(f"{x:.15g}")) for x in distinct.tolist()], bool)
+    if coded.all():
+        return []
+    low, high = distinct[~coded][[0, -1]]
+    warnings = []
+    for code in distinct[coded]:
+        # A true 9 or 99 is common in the tail of a count, so it must lie further out.
+        reach = (high - low) * (2 if 0 < code < 100 else 0.5)
+        if not low - reach <= code <= high + reach or code < 0 <= low:
+            warnings.append(
+                f"{WARNING}Column {name!r} is {code:g} for "
+                f"{counted(int((values == code).sum()), 'patient')}, far from its other values "
+                f"({low:g} to {high:g}). If that means missing, empty those cells or give "
+                f"--where '`{name}` != {code:g}'."
+            )
+    return warnings
+
+
+def mirrors_outcome(variable: Variable, codes: Floats, outcome: Outcome) -> bool:
+    """Whether one variable all but equals the class, the event or the follow-up time."""
+    if _separates(variable, codes, outcome.poor):
+        return True
+    if outcome.time is None or variable.levels is not None or len(codes) < 2 * _SMALLEST_CLASS:
+        return False
+    ranks = pd.DataFrame({"variable": codes, "time": outcome.time}).corr("spearman")
+    return bool(abs(ranks.to_numpy()[0, 1]) >= _AGREEMENT)
+
+
+def _separates(variable: Variable, codes: Floats, positive: Bools) -> bool:
+    """Whether the best cut or split of the levels is near perfect in balanced accuracy."""
+    if min(positive.sum(), (~positive).sum()) < _SMALLEST_CLASS:
+        return False
+    values = np.unique(codes, return_inverse=True)[1]
+    weights = np.where(positive, 1 / positive.sum(), -1 / (~positive).sum())
+    excess = np.bincount(values, weights)
+    youden = np.abs(excess.cumsum()).max() if variable.levels is None else excess[excess > 0].sum()
+    return bool((1 + youden) / 2 >= _AGREEMENT)
+
+
+def baseline_table(eligible: pd.DataFrame, analysed: pd.DataFrame) -> pd.DataFrame:
+    """Each variable's type and values in the analysed patients, and its gaps before exclusion."""
+    rows = [
+        (name, _kind(x), _values(analysed.get(name, x)), int(x.isna().sum()), name in analysed)
+        for name, x in eligible.items()
+    ]
+    return pd.DataFrame(rows, columns=["variable", "type", "levels", "missing", "used"])
+
+
+def _kind(column: pd.Series) -> str:
+    return "factor" if is_factor(column) else "number"
+
+
+def _values(column: pd.Series) -> str:
+    if column.isna().all():
+        return ""
+    if not is_factor(column):
+        return f"median {column.median():.6g}, from {column.min():.6g} to {column.max():.6g}"
+    counts = column.value_counts(sort=False)
+    return ", ".join(f"{level} ({count})" for level, count in counts[counts > 0].items())
+
+
+def list_columns(table: Table) -> str:
+    """Every column of a clinical table, to choose variables from."""
+    rows = []
+    for name, column in table.frame.items():
+        try:
+            typed = typed_column(Table(column.to_frame(), decimal=table.decimal), str(name))
+        except InputError:
+            typed = as_factor(column)
+        kind, values = _kind(typed), _values(typed)[:100]
+        if is_factor(typed) and typed.nunique() > _LEVELS_SHOWN:
+            kind, values = "text", f"{typed.nunique()} different values"
+        rows.append((str(name), kind, f"{typed.isna().sum()} missing", values))
+    heading = f"{table.source} has {counted(len(table), 'row')} and these columns:"
+    return "\n".join([heading, *aligned(rows)])
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
