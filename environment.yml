@@ -21,6 +21,7 @@ dependencies:
   - r-biocmanager
   # References for the tests
   - r-pec
+  - r-pmsampsize
   - r-proc
   - r-reticulate
   - r-riskregression
