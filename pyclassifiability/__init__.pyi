@@ -5,11 +5,13 @@ from .analyses.added_value.nomogram import nomogram_scales as nomogram_scales
 from .analyses.added_value.result import AddedValue as AddedValue
 from .analyses.added_value.result import RiskValidation as RiskValidation
 from .analyses.compare.analysis import compare as compare
+from .analyses.compare.over_time import RiskComparison as RiskComparison
 from .analyses.compare.result import Comparison as Comparison
 from .analyses.fit import fit as fit
 from .analyses.saved_model import SavedModel as SavedModel
 from .analyses.saved_model import load_model as load_model
 from .analyses.validation import Validation as Validation
+from .analyses.validation import ValidationOverTime as ValidationOverTime
 from .analyses.validation import validate as validate
 from .analyses.verify.analysis import verify as verify
 from .analyses.verify.plain_script import export as export

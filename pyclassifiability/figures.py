@@ -12,6 +12,7 @@ from pyclassifiability.report.nomogram import nomogram
 from pyclassifiability.report.patient_figures import heat_map, patient_errors, routers, routing
 from pyclassifiability.report.risk_figures import (
     auc_over_time,
+    c_indexes,
     calibration,
     decision_curve,
     four_models,
@@ -24,6 +25,7 @@ __all__ = [
     "COLOURS",
     "auc_over_time",
     "balanced_errors",
+    "c_indexes",
     "calibration",
     "decision_curve",
     "four_models",

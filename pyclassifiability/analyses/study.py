@@ -1,6 +1,6 @@
 """From a cohort and options to what is evaluated: the study, and its splits."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
 import numpy as np
@@ -23,7 +23,7 @@ from pyclassifiability.options import (
     values_of,
 )
 from pyclassifiability.resampling.fold_tables import given_splits
-from pyclassifiability.resampling.splits import Splits
+from pyclassifiability.resampling.splits import Splits, k_fold
 
 # Holding out a triple must leave enough for the leave-one-out inside the training set.
 _FEWEST_EVENTS = 5
@@ -101,6 +101,16 @@ def strata(study: Study) -> Ints:
     if time is None or study.horizon is None:
         return status
     return 2 * status + followed_beyond(time, status, study.horizon)
+
+
+def folds_to_score(study: Study, k: int, repeats: Sequence[np.random.Generator]) -> Splits:
+    """Return stratified folds, in each of which patients can be ranked."""
+    if k > (most := min(study.outcome.events, len(study) // 2)):
+        raise InputError(
+            "Every fold needs an event and a patient to compare it with, and there are "
+            f"{study.outcome}. Ask for at most {most} folds with --k."
+        )
+    return k_fold(strata(study), k, repeats)
 
 
 def users_splits(folds: Any, study: Study) -> Splits:

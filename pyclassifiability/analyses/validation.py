@@ -14,9 +14,10 @@ from pyclassifiability.analyses.added_value.result import GAIN, RiskValidation, 
 from pyclassifiability.analyses.added_value.risk_groups import risk_group_tables
 from pyclassifiability.analyses.added_value.verdict import judge
 from pyclassifiability.analyses.result import Result, run_record
+from pyclassifiability.analyses.risks.curves import RiskCurves
 from pyclassifiability.analyses.risks.estimates import of_one_model
 from pyclassifiability.analyses.risks.scoring import Scoring
-from pyclassifiability.analyses.risks.tables import performance_tables
+from pyclassifiability.analyses.risks.tables import default_cutoff, performance_tables
 from pyclassifiability.analyses.saved_model import SavedModel
 from pyclassifiability.arrays import Bools, Floats
 from pyclassifiability.cohort.assays import Assays
@@ -78,13 +79,37 @@ class Validation(Result):
 
     def summary(self) -> str:
         """Each measure with its interval."""
+        at = "" if self.model.horizon is None else f", risks at {self.model.horizon:g}"
         heading = (
             f"Model '{self.model.name}' on {len(self.cohort)} new patients "
-            f"({self.cohort.outcome!s}), with 95% intervals:"
+            f"({self.cohort.outcome!s}){at}, with 95% intervals:"
         )
-        rows = self.measures[["measure", "validated", "lower", "upper"]].itertuples(index=False)
-        lines = [f"  {name.replace('_', ' '):<16}{Estimate(*values)}" for name, *values in rows]
+        own = self.measures[self.measures["model"] == self.model.name]
+        rows = own[["measure", "validated", "lower", "upper"]].itertuples(index=False)
+        lines = [f"  {name.replace('_', ' '):<21}{Estimate(*values)}" for name, *values in rows]
         return "\n".join([heading, *lines])
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class ValidationOverTime(Validation, RiskCurves):
+    """A `Validation` of a model that `fit` fitted to a time to an event.
+
+    Attributes
+    ----------
+    measures, left_out, roc, auc_over_time, calibration, decision_curve
+        As in `RiskValidation`, for the model and for ``baseline``, which has no covariates.
+    predictions
+        ``sample, time, status``, the ``risk`` by the horizon, and ``route``.
+
+    Examples
+    --------
+    >>> first = pc.demo_cohort(poor_before=None, good_after=None, where="node_status == 1")
+    >>> second = pc.demo_cohort(poor_before=None, good_after=None, where="node_status == 0")
+    >>> new = second.clinical.assign(time=second.outcome.time, event=second.outcome.status)
+    >>> model = pc.fit(first, "clinical", horizon=36)
+    >>> pc.validate(model, new, time="time", event="event").measures["model"].unique().tolist()
+    ['clinical', 'baseline']
+    """
 
 
 def validate(
@@ -127,22 +152,36 @@ def validate(
     outcome = _matching_outcome(model, cohort.outcome)
     if model.marker_settings is not None:
         return _of_four_models(model, model.marker_settings, cohort, patients, outcome)
-    prediction = model.main.predict(patients)
+    prediction = model.main.predict(patients, model.horizon)
     cohort.notes += (saved.UNSEEN_LEVEL,) * prediction.unseen_level
-    predictions = {
-        "sample": cohort.samples,
-        "truth": outcome.status,
-        "prediction": prediction.poor.astype(int),
-        "probability": prediction.risk,
-        "route": saved.routes(model, patients.clinical),
-    }
-    return Validation(
+    tables: dict[str, Any]
+    answers: dict[str, Any]
+    if outcome.time is None:
+        tables = {"measures": _measure_table(model.name, outcome.poor, prediction)}
+        classes = {"truth": outcome.status, "prediction": prediction.poor.astype(int)}
+        answers = classes | {"probability": prediction.risk}
+    else:
+        scoring = Scoring.of(outcome, model.horizon, default_cutoff(outcome), (), {})
+        tables = _risk_tables(model, patients, outcome, scoring)[0]
+        answers = {"time": outcome.time, "status": outcome.status, "risk": prediction.risk}
+    routes = saved.routes(model, patients.clinical)
+    return (Validation if outcome.time is None else ValidationOverTime)(
         cohort=cohort,
         run=_record(model, cohort, {}),
         model=model,
-        measures=_measure_table(model.name, outcome.poor, prediction),
-        predictions=pd.DataFrame(predictions),
+        predictions=pd.DataFrame({"sample": cohort.samples, **answers, "route": routes}),
+        **tables,
     )
+
+
+def _risk_tables(
+    model: SavedModel, patients: Patients, outcome: Outcome, scoring: Scoring
+) -> tuple[dict[str, Any], Floats]:
+    """The tables of measures and curves, and the risks as models x patients."""
+    predictions = Predictions.of(model.models.items(), patients, model.horizon)
+    everyone = Repeat.of_one_fit(model.models, predictions)
+    scores = scoring.score(everyone, outcome, bootstrap_weights(len(outcome)))
+    return performance_tables(of_one_model(scores), scoring, outcome), predictions.risk
 
 
 def _of_four_models(
@@ -153,10 +192,7 @@ def _of_four_models(
     outcome: Outcome,
 ) -> RiskValidation:
     scoring = Scoring.of(outcome, model.horizon, settings.cutoff, settings.categories, GAIN)
-    predictions = Predictions.of(model.models.items(), patients, model.horizon)
-    everyone = Repeat.of_one_fit(model.models, predictions)
-    scores = scoring.score(everyone, outcome, bootstrap_weights(len(cohort)))
-    tables = performance_tables(of_one_model(scores), scoring, outcome)
+    tables, risks = _risk_tables(model, patients, outcome, scoring)
     marker = next((t.read(patients) for t in model.models["marker"].terms), np.zeros(len(cohort)))
     return RiskValidation(
         cohort=cohort,
@@ -164,7 +200,7 @@ def _of_four_models(
         model=model,
         verdict=judge(tables["measures"], model, outcome),
         scheme="applying the frozen models to an external cohort",
-        patient_risks=patient_risks(cohort.samples, np.nan * predictions.risk, predictions.risk),
+        patient_risks=patient_risks(cohort.samples, np.nan * risks, risks),
         **tables,
         **risk_group_tables(
             cohort.risk_groups, marker, settings.high_above, outcome, model.horizon

@@ -231,6 +231,7 @@ def _add_cohort_options(parser: ArgumentParser, *groups: str) -> None:
 
 def _add_comparison(parser: ArgumentParser) -> "Callable[[Cohort, Namespace], None]":
     from pyclassifiability.analyses.compare.analysis import CompareOptions, compare
+    from pyclassifiability.analyses.compare.over_time import RiskComparison
     from pyclassifiability.analyses.compare.result import Comparison
     from pyclassifiability.learners.catalogue import learner_options
 
@@ -238,7 +239,9 @@ def _add_comparison(parser: ArgumentParser) -> "Callable[[Cohort, Namespace], No
     _add_execution_options(parser)
 
     def run(cohort: "Cohort", args: Namespace) -> None:
-        with _holding(Comparison, args) as execution:
+        with _holding(
+            Comparison if cohort.outcome.time is None else RiskComparison, args
+        ) as execution:
             _save(compare(_shown(cohort), **given(args, options), **execution), args)
 
     return run

@@ -6,8 +6,9 @@ import pandas as pd
 
 from pyclassifiability.analyses.added_value.result import RiskValidation
 from pyclassifiability.analyses.added_value.verdict import with_miscalibration
+from pyclassifiability.analyses.compare.over_time import RiskComparison
 from pyclassifiability.analyses.compare.result import Comparison, RoutingVerdict
-from pyclassifiability.analyses.validation import Validation
+from pyclassifiability.analyses.validation import Validation, ValidationOverTime
 from pyclassifiability.cohort.wording import counted
 from pyclassifiability.learners.catalogue import PAPER_MODELS
 from pyclassifiability.measures import Estimate
@@ -42,6 +43,44 @@ def of_comparison(result: Comparison) -> Answer:
         sentences.append("The multi-step model was not run, so routing was not put to the test.")
     headline = result.verdict or f"{counted(len(table), 'model')} of prognosis, cross-validated"
     return Answer(str(headline), " ".join(sentences))
+
+
+def of_comparison_over_time(result: RiskComparison) -> Answer:
+    c_indexes = result.performance.set_index("model")["c_index"]
+    best, gains = str(c_indexes.idxmax()), result.gains()
+    highest = "a c-index of" if len(c_indexes) == 1 else "the highest c-index,"
+    sentences = [f"{_subject(best)} had {highest} {_in_words(result.estimate('c_index', best))}."]
+    if best in gains:
+        sentences.append(f"Its gain over the clinical model was {_in_words(gains[best])}.")
+    if result.verdict is not None:
+        sentences.append(
+            "Sending each patient to either the genes or the clinical data gave "
+            f"{c_indexes['multistep']:.3f}, against {c_indexes['expression']:.3f} for the genes "
+            f"alone and {c_indexes['clinical']:.3f} for the clinical data alone."
+        )
+    if result.rule is not None:
+        sentences.append(_rule(result.rule, result.patients))
+    headline = result.verdict or f"{counted(len(c_indexes), 'model')} of risk, cross-validated"
+    return Answer(str(headline), " ".join(sentences))
+
+
+def of_validation_over_time(result: ValidationOverTime) -> Answer:
+    c_index, slope, ratio = (
+        result.estimate(measure, result.model.name)
+        for measure in ("c_index", "calibration_slope", "observed_expected")
+    )
+    text = (
+        f"{_subject(result.model.name)}, applied unchanged to {len(result.cohort):,} new patients, "
+        f"had a c-index of {_in_words(c_index)}, where guessing gives 0.5. Its calibration slope "
+        f"was {slope.value:.2f}, and observed over expected events {ratio.value:.2f}; both are 1 "
+        "for true risks."
+    )
+    beat = "the model beat" if c_index.lower > 0.5 else "no evidence that the model beats"
+    return Answer(f"{beat} chance in new patients", text)
+
+
+def _in_words(found: Estimate) -> str:
+    return f"{found.value:.3f} (95% interval {found.lower:.3f} to {found.upper:.3f})"
 
 
 def of_risk_models(result: RiskValidation) -> Answer:

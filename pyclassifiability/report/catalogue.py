@@ -6,9 +6,10 @@ from typing import Any
 
 from pyclassifiability import figures
 from pyclassifiability.analyses.added_value.result import AddedValue, RiskValidation
+from pyclassifiability.analyses.compare.over_time import RiskComparison
 from pyclassifiability.analyses.compare.result import Comparison
 from pyclassifiability.analyses.result import Result
-from pyclassifiability.analyses.validation import Validation
+from pyclassifiability.analyses.validation import Validation, ValidationOverTime
 from pyclassifiability.report import answers
 from pyclassifiability.storage.analysed_cohort import COHORT
 
@@ -40,12 +41,16 @@ def _has(attribute: str) -> Callable[[Any], bool]:
 
 
 _GENE_FIGURES = {figures.gene_stability: _has("genes"), figures.gene_counts: _has("gene_counts")}
-_RISK_FIGURES: dict[Draw, Callable[[Any], bool]] = {
-    figures.four_models: _always,
+_CURVES: dict[Draw, Callable[[Any], bool]] = {
     figures.roc: _always,
     figures.auc_over_time: _has("auc_over_time"),
     figures.calibration: _always,
     figures.decision_curve: _always,
+}
+_ROUTING_FIGURES = {figures.routing: _has("rule"), figures.routers: _has("routers")}
+_RISK_FIGURES: dict[Draw, Callable[[Any], bool]] = {
+    figures.four_models: _always,
+    **_CURVES,
     figures.reclassification: _always,
     figures.risk_groups: _has("risk_group_curves"),
 }
@@ -56,14 +61,19 @@ _KINDS: dict[type, Kind] = {
         {
             figures.balanced_errors: _always,
             figures.patient_errors: _always,
-            figures.routing: _has("rule"),
-            figures.routers: _has("routers"),
+            **_ROUTING_FIGURES,
             figures.within_groups: _has("within_groups"),
             figures.heat_map: _has("genes"),
             **_GENE_FIGURES,
         },
         (COHORT,),
     ),
+    RiskComparison: Kind(
+        "compare_over_time.html",
+        answers.of_comparison_over_time,
+        {figures.c_indexes: _always, **_CURVES, **_ROUTING_FIGURES, **_GENE_FIGURES},
+    ),
+    ValidationOverTime: Kind("validation_over_time.html", answers.of_validation_over_time, _CURVES),
     AddedValue: Kind(
         "added_value.html",
         answers.of_risk_models,

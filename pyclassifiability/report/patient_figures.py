@@ -184,6 +184,8 @@ def routers(result: Comparison, ax: Axes | None = None) -> Axes:
 
 
 def _classes(patients: pd.DataFrame) -> str:
+    if "status" in patients:
+        return counted(int((patients["status"] == 1).sum()), "event")
     poor = patients["truth"].sum()
     return f"{poor:,} poor, {len(patients) - poor:,} good"
 

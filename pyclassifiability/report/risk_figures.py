@@ -2,25 +2,31 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from pyclassifiability import measures
+from pyclassifiability.analyses.added_value.result import RiskValidation
+from pyclassifiability.analyses.risks.curves import RiskCurves
 from pyclassifiability.analyses.validation import Validation
 from pyclassifiability.arrays import Floats
+from pyclassifiability.learners.nested import RISK_MODELS
+from pyclassifiability.learners.regression import BASELINE
 from pyclassifiability.report import style
-from pyclassifiability.report.labels import COLOURS, INK, MEASURES, MODELS, MUTED, RULE, WASH
+from pyclassifiability.report.labels import COLOURS, INK, MEASURES, MUTED, RULE, WASH
 from pyclassifiability.report.style import LINE, SMALL, drawing, line_count, required, wrapped
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from pyclassifiability.analyses.added_value.result import RiskValidation
+    from pyclassifiability.analyses.compare.over_time import RiskComparison
 
+    Risks = RiskValidation | RiskCurves
 
-_WITH_COVARIATES = ("clinical", "marker", "combined")
+_ALSO = "That of `compare`, or `validate` for a model of `fit`, serves too if it is over time."
 
 MOST_GROUPS = 6
 # The tints of a move to the right category, of none, and of a move to the wrong one.
@@ -32,8 +38,29 @@ _PANEL_LINES = 7
 @style.figure_of(style.RISKS)
 def four_models(result: RiskValidation, ax: Axes | None = None) -> Axes:
     """The measure that decides the verdict, validated and apparent. Higher is better."""
-    measure = result.verdict.measure
-    table = result.measures.query("measure == @measure and model != 'gain'")
+    return _concordances(result, result.verdict.measure, RISK_MODELS, ax)
+
+
+@style.figure_of(style.COMPARISON_OVER_TIME)
+def c_indexes(result: RiskComparison, ax: Axes | None = None) -> Axes:
+    """Each model's cross-validated c-index and 95% interval. Higher is better."""
+    return _concordances(result, "c_index", _with_covariates(result), ax)
+
+
+def _with_covariates(result: Risks) -> list[str]:
+    if isinstance(result, RiskValidation):
+        return list(RISK_MODELS[1:])
+    return [model for model in result.roc["model"].unique() if model != BASELINE]
+
+
+def _leading(result: Risks) -> str:
+    """The model that a figure shows more of. Picking the best would flatter it."""
+    models = _with_covariates(result)
+    return "averaged" if "averaged" in models else models[-1]
+
+
+def _concordances(result: Risks, measure: str, models: Sequence[str], ax: Axes | None) -> Axes:
+    table = result.measures.query("measure == @measure and model in @models")
     with drawing(ax, height=0.8, per_unit=0.34) as ax:
         columns = ["model", "validated", "lower", "upper"]
         for row, (model, *estimate) in enumerate(table[columns].to_numpy()):
@@ -42,22 +69,22 @@ def four_models(result: RiskValidation, ax: Axes | None = None) -> Axes:
             label = "Apparent: on the model's own training patients"
             ax.plot(table["apparent"], range(len(table)), "|", color=INK, ms=13, label=label)
             style.legend_above(ax)
-        style.label_rows(ax, [MODELS[model] for model in table["model"]])
+        style.label_rows(ax, [style.model_label(model) for model in table["model"]])
         style.concordance_axis(ax, f"Validated {MEASURES[measure]}", table["lower"].min())
     return ax
 
 
-@style.figure_of(style.RISKS, "That of a two-class model serves too.")
-def roc(result: RiskValidation | Validation, ax: Axes | None = None) -> Axes:
+@style.figure_of(style.RISKS, f"{_ALSO} So does a two-class `Validation`.")
+def roc(result: Risks | Validation, ax: Axes | None = None) -> Axes:
     """Validated ROC curves: for poor prognosis, or for an event by the horizon."""
     with drawing(ax, height=4.3) as ax:
-        if isinstance(result, Validation):
+        if not isinstance(result, RiskValidation | RiskCurves):
             predictions = result.predictions
             curve = measures.roc_curve(predictions["truth"], predictions["probability"])
             line = style.model_line(result.model.name)
             ax.plot(curve.false_positive_rate, curve.sensitivity, **line)
         else:
-            for model in _WITH_COVARIATES:
+            for model in _with_covariates(result):
                 rows = result.roc[result.roc["model"] == model]
                 points = np.r_[[[0, 0]], rows[["false_positive_rate", "validated"]]]
                 ax.plot(*points.T, **style.model_line(model))
@@ -66,16 +93,16 @@ def roc(result: RiskValidation | Validation, ax: Axes | None = None) -> Axes:
     return ax
 
 
-@style.figure_of(style.RISKS_OVER_TIME)
-def auc_over_time(result: RiskValidation, ax: Axes | None = None) -> Axes:
-    """The validated AUC for an event by each time, with the combined model's 95% intervals."""
+@style.figure_of(style.RISKS_OVER_TIME, _ALSO)
+def auc_over_time(result: Risks, ax: Axes | None = None) -> Axes:
+    """The validated AUC for an event by each time, with one model's 95% intervals."""
     table = required(result.auc_over_time, "a time-to-event outcome")
     with drawing(ax, height=3) as ax:
-        for model in _WITH_COVARIATES:
+        for model in _with_covariates(result):
             rows = table[table["model"] == model]
             ax.plot(rows["time"], rows["validated"], marker="o", ms=2.5, **style.model_line(model))
-        band = table.loc[table["model"] == "combined", ["time", "lower", "upper"]].to_numpy()
-        ax.fill_between(*band.T, color=COLOURS["combined"], alpha=0.12, linewidth=0)
+        band = table.loc[table["model"] == _leading(result), ["time", "lower", "upper"]].to_numpy()
+        ax.fill_between(*band.T, color=COLOURS[_leading(result)], alpha=0.12, linewidth=0)
         ax.axhline(0.5, **style.GUIDE)
         ax.set(xlabel=_time_label(result), ylabel="AUC")
         ax.set_ylim(top=1.005)
@@ -84,13 +111,15 @@ def auc_over_time(result: RiskValidation, ax: Axes | None = None) -> Axes:
     return ax
 
 
-@style.figure_of(style.RISKS)
-def calibration(result: RiskValidation, ax: Axes | None = None) -> Axes:
+@style.figure_of(style.RISKS, _ALSO)
+def calibration(result: Risks, ax: Axes | None = None) -> Axes:
     """Observed against predicted risk in groups of patients, validated, with 95% intervals."""
     table = result.calibration.dropna(subset=["predicted", "observed"])
-    table = table[table["model"].isin(["clinical", "combined"])]
+    symbols = {"clinical": "s"} if "clinical" in _with_covariates(result) else {}
+    symbols[_leading(result)] = "o"
+    table = table[table["model"].isin(symbols)]
     with drawing(ax, height=4.3) as ax:
-        for model, symbol in ("clinical", "s"), ("combined", "o"):
+        for model, symbol in symbols.items():
             rows = table[table["model"] == model]
             x, line = rows["predicted"], style.model_line(model)
             ax.vlines(x, rows["lower"], rows["upper"], COLOURS[model], linewidth=1, alpha=0.5)
@@ -102,12 +131,12 @@ def calibration(result: RiskValidation, ax: Axes | None = None) -> Axes:
     return ax
 
 
-@style.figure_of(style.RISKS)
-def decision_curve(result: RiskValidation, ax: Axes | None = None) -> Axes:
+@style.figure_of(style.RISKS, _ALSO)
+def decision_curve(result: Risks, ax: Axes | None = None) -> Axes:
     """The validated net benefit of treating patients whose risk is above each threshold."""
     curves = result.decision_curve.pivot(index="threshold", columns="model", values="validated")
     with drawing(ax, height=3.2) as ax:
-        for model in _WITH_COVARIATES:
+        for model in _with_covariates(result):
             ax.plot(curves[model], **style.model_line(model))
         ax.plot(curves["treat all"], color=MUTED, linewidth=1, label="Treat all", zorder=1)
         ax.axhline(0, color=INK, linewidth=1, label="Treat none", zorder=1)
@@ -119,7 +148,7 @@ def decision_curve(result: RiskValidation, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _time_label(result: RiskValidation) -> str:
+def _time_label(result: Risks) -> str:
     return wrapped(f"Time ({result.cohort.options.time})", 56)
 
 

@@ -43,6 +43,9 @@ _Figure = TypeVar("_Figure", bound=Callable[..., Any])
 COMPARISON = """What `compare` returns.
 >>> cohort = pc.simulate(patients=60, genes=60)
 >>> result = pc.compare(cohort, models="multistep", k=2, repeats=1, gene_counts=[5, 20], jobs=1)"""
+COMPARISON_OVER_TIME = """What `compare` returns for a time to an event.
+>>> cohort = pc.demo_cohort(poor_before=None, good_after=None)
+>>> result = pc.compare(cohort, horizon=36, models="clinical", repeats=1, jobs=1)"""
 RISKS = """What `added_value` returns, or `validate` for its model.
 >>> result = pc.added_value(pc.simulate("additive", genes=60), repeats=1, jobs=1)"""
 RISKS_OVER_TIME = """What `added_value` returns for a time to an event, or `validate` for its model.
@@ -209,7 +212,7 @@ def label_rows(ax: Axes, labels: Sequence[str], rows: Sequence[float] | None = N
     ax.grid(axis="x")
 
 
-def legend_above(ax: Axes, columns: int = 4) -> None:
+def legend_above(ax: Axes, columns: int = 3) -> None:
     ax.legend(
         loc="lower left",
         bbox_to_anchor=(0, 1),

@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from pyclassifiability.analyses.risks.estimates import concordances
+from pyclassifiability.analyses.study import strata
 from pyclassifiability.arrays import Floats
 from pyclassifiability.evaluation import HeldOut, Plan, evaluate_shuffled
 from pyclassifiability.learners.routing import MultiStep, fit_router
@@ -38,19 +40,23 @@ def permutation_tests(
 def model_tests(
     workers: Workers[Plan], held_out: HeldOut, permutations: int, repeats: int
 ) -> list[PermutationTest]:
-    """Set the balanced error of the first ``repeats`` against that of shuffled outcomes."""
-    models, poor = held_out.models, workers.shared.study.outcome.poor
+    """Set the first ``repeats``' balanced error, or c-index, against that of shuffled outcomes."""
+    study, models = workers.shared.study, held_out.models
+    poor, timed = study.outcome.poor, study.outcome.time is not None
+    name, worse = ("c_index", -1) if timed else ("balanced_error", 1)
 
-    def errors(run: HeldOut) -> Floats:
+    def statistic(run: HeldOut) -> Floats:
+        if timed:
+            return np.asarray(concordances(run, study, draws=0)[:repeats, :, 0].mean(axis=0))
         return np.array(
             [error_by_repeat(run.wrong(m, poor)[:repeats], poor).mean() for m in models]
         )
 
     runs = evaluate_shuffled(workers, models, held_out.splits.first(repeats), permutations)
-    observed, shuffled = errors(held_out), np.array([errors(run) for run in runs])
-    p_values = (1 + np.sum(shuffled <= observed + _TIE, axis=0)) / (permutations + 1)
+    observed, shuffled = statistic(held_out), np.array([statistic(run) for run in runs])
+    p_values = (1 + np.sum(worse * (shuffled - observed) <= _TIE, axis=0)) / (permutations + 1)
     columns = zip(models, observed, shuffled.mean(axis=0), p_values, strict=True)
-    return [PermutationTest(model, "balanced_error", *values) for model, *values in columns]
+    return [PermutationTest(model, name, *values) for model, *values in columns]
 
 
 def router_test(workers: Workers[Plan], permutations: int) -> PermutationTest:
@@ -64,13 +70,14 @@ def router_test(workers: Workers[Plan], permutations: int) -> PermutationTest:
 def _router_gain(plan: Plan, permutation: int) -> float:
     """Above 0, the errors are shuffled first.
 
-    They are shuffled within each class: otherwise any prognostic variable would pass for a router
-    whenever the gene classifier favours one class.
+    They are shuffled within each class or fate: otherwise any prognostic variable would pass for a
+    router whenever the gene classifier favours one class.
     """
     whole, multistep = plan.study.whole(), plan.learners["multistep"]
     assert isinstance(multistep, MultiStep)
     losses = multistep.losses(whole).copy()
     generator = np.random.default_rng([plan.study.seed, permutation])
-    for members in (whole.outcome.poor, ~whole.outcome.poor) if permutation else ():
-        losses[members] = generator.permutation(losses[members])
+    fates = strata(plan.study)
+    for fate in np.unique(fates)[::-1] if permutation else ():
+        losses[fates == fate] = generator.permutation(losses[fates == fate])
     return fit_router(whole.clinical, losses).aic_gain

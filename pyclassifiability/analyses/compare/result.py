@@ -7,6 +7,7 @@ from typing import ClassVar
 
 import pandas as pd
 
+from pyclassifiability.analyses.drivers import in_words
 from pyclassifiability.analyses.result import Result
 from pyclassifiability.storage.analysed_cohort import COHORT, write_cohort
 from pyclassifiability.storage.folder import FileWriter
@@ -57,6 +58,9 @@ class Comparison(Result):
         the whole cohort's ``averaged`` model. None without either model.
     within_groups
         The errors inside the easy and the hard group. None without ``multistep``.
+    drivers
+        ``kind, name, effect``: the variables and leading genes of the whole cohort's ``averaged``
+        model. None without it.
     permutations
         The permutation tests, if asked for.
     genes, gene_discovery, gene_counts
@@ -81,6 +85,7 @@ class Comparison(Result):
     problems: pd.DataFrame
     routers: pd.DataFrame | None
     within_groups: pd.DataFrame | None
+    drivers: pd.DataFrame | None = None
     permutations: pd.DataFrame | None
     genes: pd.DataFrame | None = None
     gene_discovery: pd.DataFrame | None = None
@@ -98,10 +103,10 @@ class Comparison(Result):
         return routing_verdict(self.differences)
 
     def summary(self) -> str:
-        options, poor = self.run["options"], int(self.patients["truth"].sum())
+        options = self.run["options"]
         repeats = "" if options["repeats"] == 1 else f", {options['repeats']} repeats"
         lines = [
-            f"{poor} poor and {len(self.patients) - poor} good; {options['scheme']}{repeats}",
+            f"{self._heading()}; {options['scheme']}{repeats}",
             "",
             self._table(),
             "",
@@ -115,6 +120,10 @@ class Comparison(Result):
 
     def other_files(self) -> dict[str, FileWriter]:
         return {COHORT: partial(write_cohort, self.cohort, self.run["options"])}
+
+    def _heading(self) -> str:
+        poor = int(self.patients["truth"].sum())
+        return f"{poor} poor and {len(self.patients) - poor} good"
 
     def _table(self) -> str:
         table = self.performance.set_index("model").rename_axis(None)
@@ -136,12 +145,15 @@ class Comparison(Result):
         ]
 
     def _averaged_lines(self) -> list[str]:
-        if self.routers is None or "averaged_weight" not in self.routers:
+        if self.routers is None or self.drivers is None:
             return []
         weights = _largest_first(self.routers, "averaged_weight", above=0.05)
         unsplit = f"no split {abs(1 - self.routers['averaged_weight'].sum()):.0%}"
         shares = ", ".join(filter(None, [unsplit, _shares(weights, "variable", "averaged_weight")]))
-        return [f"Router weights of averaged (this package's own model): {shares}"]
+        return [
+            f"Router weights of averaged (this package's own model): {shares}",
+            f"Its drivers: {in_words(self.drivers)}",
+        ]
 
     def _test_lines(self) -> list[str]:
         if self.permutations is None:

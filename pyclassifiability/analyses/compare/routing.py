@@ -8,7 +8,7 @@ import pandas as pd
 
 from pyclassifiability.arrays import Bools
 from pyclassifiability.evaluation import HeldOut, Plan, evaluate
-from pyclassifiability.learners.averaged.learner import Averaged
+from pyclassifiability.learners.averaged.learner import Average
 from pyclassifiability.learners.routing import MultiStep
 from pyclassifiability.learners.training import FEWEST_PER_CLASS, Learner, Study
 from pyclassifiability.measures.comparison import balanced_error
@@ -37,20 +37,23 @@ def group_learners(learners: Mapping[str, Learner]) -> dict[str, Learner]:
     return {}
 
 
-def describe_routing(workers: Workers[Plan], held_out: HeldOut) -> Routing:
+def describe_routing(workers: Workers[Plan], held_out: HeldOut, average: Average | None) -> Routing:
+    """Describe the multi-step model's routing, and the whole cohort's ``average`` beside it."""
     study, learners = workers.shared.study, workers.shared.learners
-    multistep, averaged = learners.get("multistep"), learners.get("averaged")
+    multistep = learners.get("multistep")
     routers = pd.DataFrame({"variable": [variable.name for variable in study.variables]})
     if isinstance(multistep, MultiStep):
         counts = [held_out.routers["multistep", j] for j in range(len(routers))]
         routers["share_of_folds"] = np.array(counts) / held_out.fits
-    if isinstance(averaged, Averaged):
-        routers["averaged_weight"] = averaged.average(study.whole()).modifiers
+    if average is not None:
+        routers["averaged_weight"] = average.modifiers
     if not isinstance(multistep, MultiStep):
         return Routing(routers if len(routers.columns) > 1 else None)
     router = multistep.router(study.whole())
     hard = router.hard(study.patients)
-    within_groups = _within_groups(workers, hard, held_out.splits.first(_MOST_REPEATS))
+    within_groups = None
+    if study.outcome.time is None:
+        within_groups = _within_groups(workers, hard, held_out.splits.first(_MOST_REPEATS))
     return Routing(routers, router.in_words(study.variables, study.patients), hard, within_groups)
 
 

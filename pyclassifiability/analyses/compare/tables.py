@@ -2,6 +2,7 @@
 
 from dataclasses import astuple
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,15 +26,20 @@ def prediction_table(plan: Plan, held_out: HeldOut) -> pd.DataFrame:
     model = np.tile(np.arange(len(models)), len(rows) // len(models))
     routed = np.array([isinstance(plan.learners[name], MultiStep) for name in models])[model]
     cells, names = (model, repeats, rows), tuple(variable.name for variable in study.variables)
+    answers: dict[str, Any] = {"risk": held_out.risk[cells]}
+    if study.outcome.time is None:
+        answers = {
+            "truth": study.outcome.poor[rows].astype(np.int8),
+            "prediction": held_out.poor[cells].astype(np.int8),
+            "probability": answers["risk"],
+        }
     return pd.DataFrame(
         {
             "repeat": np.asarray(splits.repeat_numbers)[repeats],
             "fold": splits.folds[repeats, rows],
             "sample": _labels(rows, study.samples),
             "model": _labels(model, models),
-            "truth": study.outcome.poor[rows].astype(np.int8),
-            "prediction": held_out.poor[cells].astype(np.int8),
-            "probability": held_out.risk[cells],
+            **answers,
             "router": _labels(held_out.router[cells], names),
             "route": _labels(np.where(routed, held_out.hard[cells], -1), ("easy", "hard")),
         },
@@ -41,7 +47,15 @@ def prediction_table(plan: Plan, held_out: HeldOut) -> pd.DataFrame:
     )
 
 
-def performance_table(study: Study, held_out: HeldOut) -> pd.DataFrame:
+def class_tables(study: Study, held_out: HeldOut) -> dict[str, Any]:
+    """Return each model's errors, and their paired differences, by the tables' names."""
+    return {
+        "performance": _performance(study, held_out),
+        "differences": _differences(study, held_out),
+    }
+
+
+def _performance(study: Study, held_out: HeldOut) -> pd.DataFrame:
     rows, poor = [], study.outcome.poor
     for model, probability in zip(held_out.models, held_out.risk, strict=True):
         wrong = held_out.wrong(model, poor)
@@ -79,7 +93,7 @@ def one_class_notes(performance: pd.DataFrame, study: Study) -> list[str]:
     return notes
 
 
-def difference_table(study: Study, held_out: HeldOut) -> pd.DataFrame:
+def _differences(study: Study, held_out: HeldOut) -> pd.DataFrame:
     """Return each model's balanced error less each earlier one's, on the same patients."""
     poor = study.outcome.poor
     wrong = {model: held_out.wrong(model, poor) for model in held_out.models}
@@ -95,12 +109,15 @@ def difference_table(study: Study, held_out: HeldOut) -> pd.DataFrame:
 
 
 def patient_table(study: Study, held_out: HeldOut, hard: Bools | None) -> pd.DataFrame:
-    """Return each patient's route in the whole cohort, and error rate under each model."""
-    table = pd.DataFrame({"sample": study.samples, "truth": study.outcome.status})
+    """Return each patient's route, and under each model their error rate or, over time, risk."""
+    time, status = study.outcome.time, study.outcome.status
+    outcome = {"truth": status} if time is None else {"time": time, "status": status}
+    table = pd.DataFrame({"sample": study.samples, **outcome})
     if hard is not None:
         table["route"] = np.where(hard, "hard", "easy")
-    for model in held_out.models:
-        table[model] = pd.DataFrame(held_out.wrong(model, study.outcome.poor)).mean()
+    for model, risks in zip(held_out.models, held_out.risk, strict=True):
+        by_repeat = held_out.wrong(model, study.outcome.poor) if time is None else risks
+        table[model] = pd.DataFrame(by_repeat).mean()
     return table
 
 

@@ -70,7 +70,7 @@ def export(directory: str | PathLike[str], destination: str | PathLike[str]) -> 
     files: dict[str, FileWriter] = {
         f"results/{Path(name).stem}.rds": partial(_write_rds, directory / name) for name in tables
     }
-    if record.analysis == "compare":
+    if record.analysis == "compare" and record.options.get("horizon") is None:
         run = SavedRun.read(directory)
         refuse_changed(directory, record, run.edited_files())
         if edit := run.edited_option():

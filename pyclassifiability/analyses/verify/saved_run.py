@@ -64,6 +64,11 @@ class SavedRun:
         record = read_record(directory)
         if record.analysis != "compare":
             raise InputError(f"{directory} holds '{record.analysis}' results, not a comparison.")
+        if record.options.get("horizon") is not None:
+            raise InputError(
+                f"{directory} holds a comparison over time. The plain R script has the paper's "
+                "models, which are for two classes."
+            )
         refuse_changed(directory, record, [COHORT])
         try:
             current = (
