@@ -10,9 +10,6 @@ from pyclassifiability.measures.discrimination import SortedScores
 from pyclassifiability.measures.intervals import Z_95, Estimate
 from pyclassifiability.measures.sample import Sample
 
-# Training sets overlap, so held-out errors are correlated and the binomial variance is too small.
-# Set on pilot simulations; benchmarks/coverage.py measures the coverage on fresh ones.
-_WIDENING = 1.3
 # With no signal, a model leans away from its held-out patients and can seem far worse than chance.
 # It is not so on new patients, so an interval also spans what an error of one half would give.
 _CHANCE = 0.5
@@ -29,28 +26,43 @@ def error_by_repeat(wrong: Floats, poor: Bools) -> Floats:
 
 
 def balanced_error(wrong: Floats, poor: Bools) -> Estimate:
-    """The mean over repeats, with a 95% interval for the whole cohort's model on new patients."""
-    error, half_width = float(error_by_repeat(wrong, poor).mean()), _half_width(wrong, poor)
-    return Estimate(error, max(min(error, _CHANCE) - half_width, 0), min(error + half_width, 1))
+    """The mean over repeats, with Agresti and Caffo's (2000) interval for two proportions.
+
+    The interval is for the whole cohort's model on new patients.
+    """
+    error, below, above = _with_margins(wrong, poor, added=(0, 1))
+    return Estimate(error, max(min(error, _CHANCE) - below, 0), min(error + above, 1))
 
 
 def error_difference(wrong: Floats, reference: Floats, poor: Bools) -> Estimate:
-    """One model's balanced error less another's, paired within patient and repeat."""
+    """One model's balanced error less another's, with Bonett and Price's (2012) paired interval."""
     ours, theirs = (float(error_by_repeat(each, poor).mean()) for each in (wrong, reference))
     low, high = sorted((ours - theirs, min(ours, _CHANCE) - min(theirs, _CHANCE)))
-    half_width = _half_width(wrong - reference, poor)
-    return Estimate(ours - theirs, max(low - half_width, -1), min(high + half_width, 1))
+    _, below, above = _with_margins(wrong - reference, poor, added=(-1, 1))
+    return Estimate(ours - theirs, max(low - below, -1), min(high + above, 1))
 
 
-def _half_width(losses: Floats, poor: Bools) -> float:
-    variance = 0.0
-    for members in (poor, ~poor):
-        cells = losses[:, members]
-        patients = np.count_nonzero(~np.isnan(cells).all(axis=0))
-        # Repeats reuse the same patients, so only patients count. The added term keeps the
-        # interval open where nobody was wrong.
-        variance += (np.nanvar(cells) + 1 / patients) / patients / 4
-    return float(Z_95 * _WIDENING * np.sqrt(variance))
+def _with_margins(
+    losses: Floats, poor: Bools, added: tuple[int, int]
+) -> tuple[float, float, float]:
+    """The balanced mean loss, and its margins below and above.
+
+    Each class gets two more patients, with the ``added`` losses.
+    """
+    centre = variance = 0.0
+    for members in poor, ~poor:
+        # Repeats reuse the same patients, so only patients count.
+        patients = np.count_nonzero(~np.isnan(losses[:, members]).all(axis=0))
+        mean, square = (
+            (patients * class_error(losses**k, members).mean() + added[0] ** k + added[1] ** k)
+            / (patients + 2)
+            for k in (1, 2)
+        )
+        centre += mean / 2
+        variance += (square - mean**2) / (patients + 2) / 4
+    value, margin = float(error_by_repeat(losses, poor).mean()), float(Z_95 * np.sqrt(variance))
+    # The added patients move the centre. That may lengthen a side, but never shortens the other.
+    return value, margin + max(value - float(centre), 0), margin + max(float(centre) - value, 0)
 
 
 def auc_within_folds(probability: Floats, poor: Bools, assignment: Ints) -> float:

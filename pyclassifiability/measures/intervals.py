@@ -1,13 +1,19 @@
-"""A value with its 95% interval, from one sample or averaged over resamples."""
+"""A value with its 95% interval, from one sample or averaged over resamples.
+
+After cross-validation or the bootstrap, an interval is for the performance on new patients of the
+model fitted to the whole cohort. After a split or on an external cohort, it is for the frozen model
+that was scored. docs/intervals.md gives the methods, their sources and their measured coverage.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtri, stdtrit
 
 from pyclassifiability.arrays import Floats
 
 Z_95 = float(ndtri(0.975))
+_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
@@ -59,7 +65,8 @@ def share_interval(value: float, standard_error: float, patients: float = np.inf
     if np.isnan(value + standard_error):
         return Estimate(value, np.nan, np.nan)
     count = min(
-        patients, spread / standard_error**2 if standard_error > 1e-12 and spread > 0 else np.inf
+        patients,
+        spread / standard_error**2 if standard_error > _ROUNDING and spread > 0 else np.inf,
     )
     shrink = Z_95**2 / count
     centre = (value + shrink / 2) / (1 + shrink)
@@ -67,6 +74,44 @@ def share_interval(value: float, standard_error: float, patients: float = np.inf
     return Estimate(
         value, float(np.clip(centre - half, 0, value)), float(np.clip(centre + half, value, 1))
     )
+
+
+def fitting_cost(gain: float, standard_error: float) -> float:
+    """What estimating one coefficient costs on average, in the units of a resampled nested gain.
+
+    For a coefficient of z standard errors, the held-out gain is cost (z^2 - 2) to second order,
+    and its standard error is 2 cost |z|. This solves the two for the cost. Higher gains are better.
+    """
+    return float((np.sqrt(gain**2 + 2 * standard_error**2) - gain) / 4)
+
+
+def nested_gain_interval(gain: float, standard_error: float, z: float = Z_95) -> Estimate:
+    """The interval for a model's resampled gain over one nested in it, where higher is better.
+
+    Such a gain is quadratic in the marker's coefficient (Heller et al. 2017), so its variance grows
+    with it, and a symmetric interval is too long below and too short above. ``z`` is the normal
+    quantile of the limits. Frozen models, and models that are not nested, need a plain interval.
+    """
+    if not standard_error > _ROUNDING:
+        # Two models that order every pair alike show nothing about pairs that were not seen.
+        return Estimate(float(gain), np.nan, np.nan)
+    cost = fitting_cost(gain, standard_error)
+    # As in Wilson's interval, the variance is taken at the limit: 4 cost (max(limit, 0) + 3 cost).
+    lower = gain - z * np.sqrt(12) * cost
+    if lower > 0:
+        lower = gain + 2 * z**2 * cost - 2 * z * np.sqrt(cost * (gain + (3 + z**2) * cost))
+    # The gain at the coefficient's own upper limit.
+    upper = gain + z * standard_error + (1 + z**2) * cost
+    return Estimate(float(gain), float(lower), float(upper))
+
+
+def frozen_error(replicates: Floats, events: int) -> Floats:
+    """A frozen model's standard error, scaled so that 1.96 of them reach Student's 95% limits.
+
+    The variance rests on the ``events``, which give the degrees of freedom as the smaller group
+    does in the conservative form of Welch's test. The last axis runs over weightings.
+    """
+    return np.asarray(np.sqrt(_variance(replicates)) * stdtrit(max(events - 1, 1), 0.975) / Z_95)
 
 
 def value_and_standard_error(replicates: Floats) -> tuple[float, float]:
@@ -114,31 +159,47 @@ class Median:
 class Replicates:
     """A measure under the same patient weightings (its last axis), in repeat after repeat.
 
-    Reweighting the held-out patients shows how much the average depends on who was tested. Each
-    patient also trained the models that predicted the others, and that adds variance where the
-    fits are unstable: for a rule learnt from noise, as much again. The instability shows in how
-    far one patient's influence on the measure differs from resample to resample.
+    Reweighting the held-out patients shows how much the measure depends on who was tested. Each
+    patient also trained the models that predicted the others, which can add as much variance again
+    and no more. The three standard errors differ in how they count that.
+
+    ``scored`` is the share of the cohort that one repeat scores, and ``each_fit_scores`` one fit.
     """
 
-    def __init__(self, average: type[Mean | Median] = Mean) -> None:
-        self.average, self._variance, self._repeats = average(), average(), 0
+    def __init__(
+        self, scored: float, each_fit_scores: float, average: type[Mean | Median] = Mean
+    ) -> None:
+        self._scored, self._each_fit_scores = scored, each_fit_scores
+        self.average, self._variances, self._repeats = average(), average(), 0
 
     def add(self, replicates: Floats) -> None:
         self.average.add(replicates)
-        self._variance.add(_variance(replicates))
+        self._variances.add(_variance(replicates))
         self._repeats += 1
 
-    def standard_error(self, scored: float, each_fit_scores: float) -> Floats:
-        """The standard error of the average, for the patients and the refitting.
+    def held_out_error(self) -> Floats:
+        """That of one repeat over the whole cohort (LeDell et al. 2015; Bayle et al. 2020).
 
-        The arguments are the share of the cohort that one repeat scores, and that one fit scores.
+        Repeats reuse the patients, so it does not shrink with their number.
         """
-        patients, repeats = _variance(self.average.value()), self._repeats
-        if repeats == 1:
-            return np.asarray(np.sqrt(2 * patients))
-        one_repeat = scored * self._variance.value()
+        # A few repeats that each score some patients may not reach the whole cohort between them.
+        whole_cohort = self._scored * self._variances.value()
+        return np.asarray(np.sqrt(np.maximum(whole_cohort, _variance(self.average.value()))))
+
+    def bounding_error(self) -> Floats:
+        """The standard error if refitting adds all that it can."""
+        return np.asarray(np.sqrt(2) * self.held_out_error())
+
+    def refitted_error(self) -> Floats:
+        """That of a mean over patients, with refitting as seen in how their losses vary by repeat.
+
+        It does not suit a measure over pairs, where new fold mates would pass for refitting.
+        """
+        if (repeats := self._repeats) == 1:
+            return self.bounding_error()
+        patients, one_repeat = _variance(self.average.value()), self.held_out_error() ** 2
         unstable = np.maximum(one_repeat - patients, 0) * repeats / (repeats - 1)
-        refitting = np.minimum(unstable / each_fit_scores, one_repeat)
+        refitting = np.minimum(unstable / self._each_fit_scores, one_repeat)
         return np.asarray(np.sqrt(patients + refitting))
 
 

@@ -36,14 +36,14 @@ def test_averages_over_repeats_pass_over_what_is_undefined(kind, first):
 
 
 def test_the_error_of_repeats_adds_their_instability_to_the_patients_variance():
-    replicates = Replicates()
+    replicates = Replicates(scored=1, each_fit_scores=0.5)
     replicates.add(np.array([7.0, 0, 4]))
-    assert replicates.standard_error(scored=1, each_fit_scores=1) == pytest.approx((2 * 8) ** 0.5)
+    assert replicates.refitted_error() == pytest.approx((2 * 8) ** 0.5)
     replicates.add(np.array([7.0, 0, 2]))
     # The mean repeat varies by 4.5 and a single one by 5, so instability is 2 * 0.5.
-    assert replicates.standard_error(scored=1, each_fit_scores=0.5) == pytest.approx(
-        (4.5 + 2) ** 0.5
-    )
+    assert replicates.held_out_error() == pytest.approx(5**0.5)
+    assert replicates.refitted_error() == pytest.approx((4.5 + 2) ** 0.5)
+    assert replicates.bounding_error() == pytest.approx(10**0.5)
 
 
 def test_integrated_auc_weighs_times_by_incidence():

@@ -1,20 +1,42 @@
-"""From held-out predictions to one validated estimate of each measure."""
+"""From held-out predictions to one validated estimate of each measure.
+
+This chooses each measure's standard error and kind of interval, as docs/intervals.md explains.
+"""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from pyclassifiability.analyses.risks.scoring import Scores, Scoring
 from pyclassifiability.arrays import Floats, Ints
+from pyclassifiability.cohort.outcomes import Outcome
 from pyclassifiability.errors import InputError
 from pyclassifiability.evaluation import HeldOut, Plan, Repeat
 from pyclassifiability.learners.training import Study
 from pyclassifiability.measures.discrimination import Pairs, SortedScores
-from pyclassifiability.measures.intervals import Mean, Median, Replicates
+from pyclassifiability.measures.intervals import (
+    Estimate,
+    Mean,
+    Median,
+    Replicates,
+    frozen_error,
+    nested_gain_interval,
+    normal_interval,
+    ratio_interval,
+    share_interval,
+)
 from pyclassifiability.measures.sample import BOOTSTRAP_DRAWS, Sample, bootstrap_weights
+from pyclassifiability.resampling.splits import Splits
 from pyclassifiability.resampling.workers import Workers
 
 _UNSCORABLE = "the held-out patients lack cases or controls"
+_OVER_PAIRS = {"auc", "auc_over_time", "integrated_auc", "c_index", "uno_c", "cpe"}
+_OVER_ALL_FOLLOW_UP = {"c_index", "uno_c", "cpe"}
+_NOT_SHARES = {"explained_variation", "calibration_slope", "net_benefit"}
+
+# A nested loss is a nested gain in a measure for which lower is better.
+Shape = Literal["plain", "share", "ratio", "nested gain", "nested loss"]
 
 
 @dataclass(frozen=True)
@@ -25,6 +47,23 @@ class Validated:
     value: Floats
     standard_error: Floats
     repeats: Floats
+    shape: Shape
+
+    def interval(self, at: int | tuple[()] = (), patients: float = np.inf) -> Estimate:
+        """Return the measure, or a point of the curve. A share rests on at most ``patients``."""
+        value, standard_error = float(self.value[at]), float(self.standard_error[at])
+        match self.shape:
+            case "plain":
+                return normal_interval(value, standard_error)
+            case "share":
+                return share_interval(value, standard_error, patients)
+            case "ratio":
+                return ratio_interval(value, standard_error)
+            case "nested gain":
+                return nested_gain_interval(value, standard_error)
+            case "nested loss":
+                gain = nested_gain_interval(-value, standard_error)
+                return Estimate(value, -gain.upper, -gain.lower)
 
 
 Estimates = dict[tuple[str, str], Validated]
@@ -39,17 +78,22 @@ class _Task:
     copies: Ints | None
 
 
-def of_one_model(scores: Scores, apparent: Scores | None = None) -> Estimates:
-    """Return the estimates of a fixed model, whose only error is the sampling of its patients."""
+def of_one_model(
+    scores: Scores, scoring: Scoring, scored: Outcome, apparent: Scores | None = None
+) -> Estimates:
+    """Return a frozen model's estimates, whose only error is the sampling of those ``scored``."""
     estimates = {}
-    for key, replicates in scores.items():
-        value, others = replicates[..., 0], replicates[..., 1:]
+    for (measure, name), replicates in scores.items():
+        value, events = replicates[..., 0], _events(measure, scored, scoring.horizon)
         missing = np.full_like(value, np.nan)
-        estimates[key] = Validated(
-            apparent=missing if apparent is None else apparent[key][..., 0],
+        estimates[measure, name] = Validated(
+            apparent=missing if apparent is None else apparent[measure, name][..., 0],
             value=value,
-            standard_error=others.std(axis=-1, ddof=1) if others.size else missing,
+            standard_error=frozen_error(replicates, events)
+            if replicates.shape[-1] > 1
+            else missing,
             repeats=1.0 - np.isnan(value),
+            shape=_shape(measure, name, scoring, refitted=False),
         )
     return estimates
 
@@ -81,10 +125,11 @@ def validated_estimates(
     scored = workers.map(_score, tasks, "measures", len(usable))
     if splits.scheme == "split sample":
         ((scores, _),) = scored
-        return of_one_model(scores, apparent)
+        return of_one_model(scores, scoring, outcome.take(held_out.repeat(0).rows), apparent)
 
     values: dict[tuple[str, str], Mean | Median] = {}
     replicates: dict[tuple[str, str], Replicates] = {}
+    shares = held_out.shares_scored(usable)
     for scores, in_sample in scored:
         for key, each in scores.items():
             # A fit whose predictions hardly vary can have any slope at all.
@@ -94,21 +139,19 @@ def validated_estimates(
                 value = apparent[key][..., 0] - (in_sample[key][..., 0] - value)
             values.setdefault(key, average()).add(value)
             if each.shape[-1] > 1:
-                replicates.setdefault(key, Replicates(average)).add(each)
+                replicates.setdefault(key, Replicates(*shares, average)).add(each)
 
     estimates: Estimates = {}
-    shares = held_out.shares_scored(usable)
     for key, mean in values.items():
         (measure, name), value = key, mean.value()
         missing = standard_error = np.full_like(value, np.nan)
-        if name in scoring.gains and (measure, scoring.gains[name][0]) in estimates:
-            model, reference = (estimates[measure, each].value for each in scoring.gains[name])
-            value = model - reference
+        if (gain := scoring.gains.get(name)) and (measure, gain.model) in estimates:
+            value = estimates[measure, gain.model].value - estimates[measure, gain.reference].value
+        shape = _shape(measure, name, scoring, refitted=True)
         if key in replicates:
-            widening = _widening(measure, name in scoring.gains, splits.copies is not None)
-            standard_error = replicates[key].standard_error(*shares) * widening
+            standard_error = _standard_error(replicates[key], measure, shape, splits)
         own = missing if apparent is None else apparent[key][..., 0]
-        estimates[key] = Validated(own, value, standard_error, mean.count)
+        estimates[key] = Validated(own, value, standard_error, mean.count, shape)
     return estimates
 
 
@@ -125,11 +168,11 @@ def concordances(held_out: HeldOut, study: Study, draws: int = BOOTSTRAP_DRAWS) 
 
 
 def mean_over_repeats(values: Floats, held_out: HeldOut) -> tuple[float, float]:
-    """Return the mean of a measure's repeats x weightings, and its standard error."""
-    replicates = Replicates()
+    """Return the mean of a concordance's repeats x weightings, and its standard error."""
+    replicates = Replicates(*held_out.shares_scored())
     for repeat in values:
         replicates.add(repeat)
-    standard_error = replicates.standard_error(*held_out.shares_scored())
+    standard_error = _standard_error(replicates, "c_index", "plain", held_out.splits)
     return float(replicates.average.value()[0]), float(standard_error)
 
 
@@ -150,12 +193,33 @@ def _score(plan: Plan, task: _Task) -> tuple[Scores, Scores | None]:
     return scores, task.scoring.score(in_sample, outcome, weights[:, :1])
 
 
-def _widening(measure: str, is_gain: bool, bootstrap: bool) -> float:
-    """For what the patients and the refitting leave out. Set on pilot simulations."""
-    if measure == "calibration_slope":
-        # The final model's true slope varies between cohorts too, and not with its estimate.
-        return 2**0.5
-    # Resamples train on fewer patients than the final model, which costs the larger model more.
-    if measure == "brier" and is_gain:
-        return 4 / 3
-    return 1.2 if bootstrap else 1.0
+def _shape(measure: str, name: str, scoring: Scoring, *, refitted: bool) -> Shape:
+    if name not in scoring.gains:
+        if measure == "observed_expected":
+            return "ratio"
+        return "plain" if measure in _NOT_SHARES else "share"
+    # The true predictor maximises these measures, so near it they are quadratic in a coefficient.
+    if refitted and scoring.gains[name].nested:
+        if measure in _OVER_PAIRS:
+            return "nested gain"
+        if measure == "brier":
+            return "nested loss"
+    return "plain"
+
+
+def _standard_error(replicates: Replicates, measure: str, shape: Shape, splits: Splits) -> Floats:
+    if shape in ("nested gain", "nested loss"):
+        # Its interval allows for the refitting.
+        return replicates.held_out_error()
+    # Refitting is what moves a slope from 1, and the bootstrap's fits are least like the final one.
+    if measure == "calibration_slope" or splits.copies is not None:
+        return replicates.bounding_error()
+    return replicates.held_out_error() if measure in _OVER_PAIRS else replicates.refitted_error()
+
+
+def _events(measure: str, outcome: Outcome, horizon: float | None) -> int:
+    """The events that a measure rests on; for two classes, the smaller class."""
+    to_the_end = outcome.kind == "time to event" and measure in _OVER_ALL_FOLLOW_UP
+    if outcome.time is None or horizon is None or to_the_end:
+        return outcome.events
+    return int(np.sum(outcome.poor & (outcome.time <= horizon)))

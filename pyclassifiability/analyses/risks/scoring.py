@@ -1,8 +1,8 @@
 """Every measure and curve of some models, on one repeat's predictions."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -23,6 +23,14 @@ _AUC_TIMES = 10
 Scores = dict[tuple[str, str], Floats]
 
 
+class Gain(NamedTuple):
+    """A model less a reference. It is ``nested`` if the model is the reference with a marker."""
+
+    model: str
+    reference: str
+    nested: bool
+
+
 @dataclass(frozen=True, eq=False)
 class Scoring:
     """What is measured. It is the same in every repeat, so that repeats can be averaged.
@@ -33,7 +41,7 @@ class Scoring:
         The risk that calls a patient positive, and the limits of the risk categories. Without
         categories, reclassification is not measured.
     gains
-        The name of each paired difference, with its model and the reference that is subtracted.
+        The paired differences, by name.
     times, calibration_groups
         Where the curves of the AUC and of calibration are read.
     """
@@ -41,7 +49,7 @@ class Scoring:
     horizon: float | None
     cutoff: float
     categories: tuple[float, ...]
-    gains: Mapping[str, tuple[str, str]]
+    gains: Mapping[str, Gain]
     times: Floats
     calibration_groups: int
 
@@ -53,14 +61,17 @@ class Scoring:
         cutoff: float,
         categories: tuple[float, ...],
         gains: Mapping[str, tuple[str, str]],
+        nested: Collection[str] = ("gain",),
     ) -> Self:
+        """``gains`` gives each name's model and reference, and ``nested`` names the nested ones."""
+        pairs = {name: Gain(*pair, nested=name in nested) for name, pair in gains.items()}
         cases, times = outcome.poor, np.empty(0)
         if outcome.time is not None and horizon is not None:
             cases &= outcome.time <= horizon
             shares = np.arange(1, _AUC_TIMES) / _AUC_TIMES
             times = np.union1d(np.quantile(outcome.time[cases], shares, method="lower"), horizon)
         groups = int(np.clip(min(cases.sum(), (~cases).sum()) // 10, 3, 10))
-        return cls(horizon, cutoff, categories, gains, times, groups)
+        return cls(horizon, cutoff, categories, pairs, times, groups)
 
     def score(self, repeat: Repeat, outcome: Outcome, weights: Floats) -> Scores:
         """Measure a repeat under the cohort's patients x weightings.
@@ -87,7 +98,7 @@ class Scoring:
                 scores["explained_variation", name] = 1 - unexplained
         return scores | {
             (measure, gain): values - scores[measure, reference]
-            for gain, (model, reference) in self.gains.items()
+            for gain, (model, reference, _) in self.gains.items()
             for (measure, name), values in scores.items()
             if name == model and (measure, reference) in scores
             if values.ndim == 1 or measure == "auc_over_time"
@@ -153,7 +164,7 @@ class Scoring:
         """Each gain's old and new risks, if reclassification is measured."""
         risks = dict(zip(repeat.models, repeat.risk, strict=True))
         pairs = self.gains.items() if self.categories else ()
-        return {gain: (risks[reference], risks[model]) for gain, (model, reference) in pairs}
+        return {gain: (risks[reference], risks[model]) for gain, (model, reference, _) in pairs}
 
 
 def _by_blocks(measure: Callable[[Ints], Scores], weightings: Ints, patients: int) -> Scores:

@@ -10,12 +10,7 @@ from pyclassifiability.analyses.risks.estimates import Estimates, Validated
 from pyclassifiability.analyses.risks.scoring import FALSE_POSITIVE_RATES, THRESHOLDS, Scoring
 from pyclassifiability.cohort.outcomes import Outcome, OutcomeKind
 from pyclassifiability.evaluation import HeldOut
-from pyclassifiability.measures.intervals import (
-    Estimate,
-    normal_interval,
-    ratio_interval,
-    share_interval,
-)
+from pyclassifiability.measures.intervals import Estimate
 from pyclassifiability.measures.sample import Sample
 from pyclassifiability.options import Probability, about
 from pyclassifiability.resampling.splits import Splits
@@ -43,7 +38,6 @@ MEASURES = (
     "nri_category_free",
     "idi",
 )
-_NOT_SHARES = {"explained_variation", "calibration_slope", "net_benefit"}
 _NO_SURVIVAL_CURVE = "It is defined from a survival curve, which competing events do not give."
 _LEFT_OUT: dict[OutcomeKind, dict[str, str]] = {
     "two classes": {
@@ -86,7 +80,7 @@ def performance_tables(estimates: Estimates, scoring: Scoring, outcome: Outcome)
     left_out = pd.DataFrame(list(_LEFT_OUT[outcome.kind].items()), columns=["measure", "reason"])
     everyone = Sample(outcome.status, outcome.time, scoring.horizon, np.ones((len(outcome), 1)))
     tables = {
-        "measures": _measures(estimates, scoring, everyone),
+        "measures": _measures(estimates, everyone),
         "left_out": left_out,
         "roc": _roc(estimates),
         "auc_over_time": _auc_over_time(estimates, scoring) if everyone.timed else None,
@@ -98,20 +92,14 @@ def performance_tables(estimates: Estimates, scoring: Scoring, outcome: Outcome)
     return tables
 
 
-def _measures(estimates: Estimates, scoring: Scoring, everyone: Sample) -> pd.DataFrame:
+def _measures(estimates: Estimates, everyone: Sample) -> pd.DataFrame:
     # A share of 0 or 1 does not vary under reweighting, yet is no surer than its count allows.
     cases, controls = (float(np.count_nonzero(w)) for w in (everyone.cases, everyone.controls))
     counts = {"sensitivity": cases, "specificity": controls, "error": cases + controls}
     rows = []
     for measure in MEASURES:
         for model, found in _by_model(estimates, measure).items():
-            value, standard_error = float(found.value), float(found.standard_error)
-            if model in scoring.gains or measure in _NOT_SHARES:
-                estimate = normal_interval(value, standard_error)
-            elif measure == "observed_expected":
-                estimate = ratio_interval(value, standard_error)
-            else:
-                estimate = share_interval(value, standard_error, counts.get(measure, np.inf))
+            estimate = found.interval(patients=counts.get(measure, np.inf))
             row = _columns(float(found.apparent), estimate)
             rows.append({"measure": measure, "model": model, **row, "repeats": int(found.repeats)})
     return pd.DataFrame(rows)
@@ -150,9 +138,8 @@ def _auc_over_time(estimates: Estimates, scoring: Scoring) -> pd.DataFrame:
     rows = []
     for model, found in _by_model(estimates, "auc_over_time").items():
         for k, time in enumerate(scoring.times):
-            at = found.value[k], found.standard_error[k]
-            estimate = normal_interval(*at) if model in scoring.gains else share_interval(*at)
-            rows.append({"model": model, "time": time, **_columns(found.apparent[k], estimate)})
+            row = _columns(found.apparent[k], found.interval(k))
+            rows.append({"model": model, "time": time, **row})
     return pd.DataFrame(rows)
 
 
@@ -161,7 +148,7 @@ def _calibration(estimates: Estimates, group_size: float) -> pd.DataFrame:
     for model, observed in _by_model(estimates, "observed").items():
         predicted = estimates["predicted", model]
         for k in np.flatnonzero(~np.isnan(predicted.value) | ~np.isnan(predicted.apparent)):
-            estimate = share_interval(observed.value[k], observed.standard_error[k], group_size)
+            estimate = observed.interval(int(k), group_size)
             rows.append(
                 {
                     "model": model,
