@@ -181,7 +181,9 @@ def _risk_tables(
     predictions = Predictions.of(model.models.items(), patients, model.horizon)
     everyone = Repeat.of_one_fit(model.models, predictions)
     scores = scoring.score(everyone, outcome, bootstrap_weights(len(outcome)))
-    return performance_tables(of_one_model(scores, scoring, outcome), scoring, outcome), predictions.risk
+    return performance_tables(
+        of_one_model(scores, scoring, outcome), scoring, outcome
+    ), predictions.risk
 
 
 def _of_four_models(
