@@ -49,7 +49,10 @@ def compare(parser: ArgumentParser) -> Run:
 
 
 def demo(parser: ArgumentParser) -> Run:
-    """Run the comparison on a real breast cancer cohort, or on a simulated one."""
+    """Run the comparison on a real breast cancer cohort, or on a simulated one.
+
+    With --horizon 36 it models time to relapse, and so keeps the patients who were censored early.
+    """
     add = parser.add_argument
     add("--simulated", action="store_true", help="use a simulated cohort with a planted router")
     add("--out", default="demo-results", metavar="DIR", help="(default: demo-results)")
@@ -62,8 +65,10 @@ def demo(parser: ArgumentParser) -> Run:
             print("A SIMULATED cohort: the genes work only for patients whose 'spread' is no.")
             run_comparison(simulate("routing", patients=120, **given(args, ["seed"])), args)
         else:
-            print("Breast cancer, GEO series GSE1992 (from SurvSet): relapse within 36 months.")
-            run_comparison(demo_cohort(), args)
+            timed = dict.fromkeys(["poor_before", "good_after"] if given(args, ["horizon"]) else [])
+            outcome = "months to relapse" if timed else "relapse within 36 months"
+            print(f"Breast cancer, GEO series GSE1992 (from SurvSet): {outcome}.")
+            run_comparison(demo_cohort(**timed), args)
 
     return run
 

@@ -76,6 +76,16 @@ def test_noise_stays_at_chance():
     assert "routing helps" not in [result.verdict for result in results]
 
 
+def test_a_model_that_ignores_a_class_is_pointed_out():
+    cohort = pc.simulate("noise", patients=300, genes=10)
+    poor = np.flatnonzero(cohort.outcome.poor)
+    rare = cohort.clinical.assign(poor=cohort.outcome.status).drop(cohort.clinical.index[poor[20:]])
+    cohort = pc.Cohort(None, rare, variables=["age", "size"], outcome="poor")
+    result = pc.compare(cohort, models="clinical", cut="half", k=3, repeats=1, jobs=1)
+    assert result.performance.loc[0, "sensitivity"] == 0
+    assert "'clinical' calls nearly everyone good (100%)" in result.notes[0]
+
+
 def test_permutations_tell_a_signal_from_none():
     cohort = pc.simulate("genes", patients=80, genes=100)
     options = {"k": 3, "repeats": 1, "n_genes": 40, "permutations": 19, "jobs": 1}

@@ -90,6 +90,16 @@ def test_a_saved_model_equals_the_fitted_one(kind, outcome, tmp_path):
     assert cohort.samples[-1] not in (tmp_path / "model.json").read_text()
 
 
+@pytest.mark.parametrize("outcome", ["time to event", "competing risks"])
+def test_a_new_learner_is_compared_and_validated_over_time(outcome):
+    cohort, new = (cohort_and_study(outcome, seed)[0] for seed in (1, 2))
+    result = pc.compare(cohort, models="toy", horizon=HORIZON, repeats=1, jobs=1)
+    assert result.estimate("c_index", "toy").value > 0.55
+    clinical = new.clinical.assign(time=new.outcome.time, status=new.outcome.status)
+    validation = pc.validate(pc.fit(cohort, "toy", horizon=HORIZON), clinical, genes_of(new))
+    assert validation.estimate("c_index", "toy").value > 0.55
+
+
 def test_a_new_learner_is_compared_in_two_settings_reported_and_saved(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     cohort = cohort_and_study("two classes")[0]
