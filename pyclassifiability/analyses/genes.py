@@ -80,6 +80,8 @@ def gene_tables(
     study, watched = workers.shared.study, workers.shared.watched
     if watched is None:
         return GeneTables({}, [])
+    by_count = _accuracy_by_count(workers, held_out)
+    workers.stop()  # Or their memory would stand beside limma's.
     table, discovery, notes = one_by_one(study, names)
     table["selected"] = np.isin(table.index, watched.selected(whole))
     table["stability"] = held_out.times_selected / held_out.fits
@@ -87,7 +89,7 @@ def gene_tables(
     strength = table.iloc[:, 1].abs().round(8)
     order = np.lexsort((-strength, -table["t"].abs().round(8).fillna(0)))
     tables = {"genes": table.iloc[order].reset_index(drop=True), "gene_discovery": discovery}
-    return GeneTables(tables | {"gene_counts": _accuracy_by_count(workers, held_out)}, notes)
+    return GeneTables(tables | {"gene_counts": by_count}, notes)
 
 
 def one_by_one(

@@ -86,7 +86,7 @@ class Workers(Generic[Shared]):
         cores = joblib.cpu_count()
         self._jobs = int(execution.jobs or min(cores, most_tasks or cores))
         self._try_here = brief_tasks and execution.jobs is None and execution.client is None
-        self._stack = ExitStack()
+        self._stack, self._running = ExitStack(), ExitStack()
         self._saved: Checkpoint | None = None
 
     def __enter__(self) -> Self:
@@ -96,10 +96,16 @@ class Workers(Generic[Shared]):
 
             identity = self.shared, self._options
             self._saved = self._stack.enter_context(open_checkpoint(path, identity))
+        self._stack.enter_context(self._running)
         return self
 
     def __exit__(self, *error: Any) -> bool | None:
         return self._stack.__exit__(*error)
+
+    def stop(self) -> None:
+        """End the workers, to free their memory. They start again if there is more to map."""
+        self._running.close()
+        vars(self).pop("_engine", None)
 
     def map(
         self,
@@ -163,12 +169,12 @@ class Workers(Generic[Shared]):
     @cached_property
     def _engine(self) -> engines.Engine:
         if self._execution.client is not None:
-            return self._stack.enter_context(
+            return self._running.enter_context(
                 engines.dask_cluster(self.shared, self._execution.client)
             )
         if self._jobs == 1:
             return engines.this_process(self.shared)
-        return self._stack.enter_context(engines.local_pool(self.shared, self._jobs))
+        return self._running.enter_context(engines.local_pool(self.shared, self._jobs))
 
 
 def _timed(function: Callable[[Any, Any], Any], tasks: list[Any], shared: Any) -> tuple[Any, float]:

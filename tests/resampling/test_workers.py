@@ -4,6 +4,7 @@ import os
 
 import joblib
 import numpy as np
+import psutil
 import pytest
 
 from pyclassifiability.errors import InputError, WorkerError
@@ -46,6 +47,14 @@ def test_workers_start_if_asked_for_or_useful(monkeypatch, jobs, hints, worth_wo
     with Workers(None, Execution(jobs), None, **hints) as workers:
         ours = [found == os.getpid() for found in workers.map(process_id, range(4), "processes")]
     assert ours == [True] * here + [False] * (4 - here)
+
+
+def test_workers_that_were_stopped_start_again():
+    with Workers(None, Execution(jobs=2), None) as workers:
+        (first,) = workers.map(process_id, [0], "processes")
+        workers.stop()
+        assert not psutil.pid_exists(first)
+        assert next(workers.map(process_id, [0], "processes")) not in (first, os.getpid())
 
 
 def test_workers_map_the_arrays_whatever_their_layout():
