@@ -6,10 +6,10 @@ python -m benchmarks.accuracy
 from itertools import product
 
 import pandas as pd
-from pyclassifiability.models.settings import PAPER_MODELS, Settings
 
 from benchmarks.truth import SETTINGS, fresh_samples, simulated, true_performance
 from pyclassifiability.analyses.study import study_of
+from pyclassifiability.learners.catalogue import PAPER_MODELS
 from pyclassifiability.resampling.workers import Execution, Workers
 
 GENES, COHORTS, SIZES = 2000, 60, (50, 150)
@@ -17,7 +17,7 @@ GENES, COHORTS, SIZES = 2000, 60, (50, 150)
 
 def true_errors(fresh, task):
     patients, setting, number = task
-    study = study_of(simulated(setting, patients, GENES, number), Settings(), seed=number)
+    study = study_of(simulated(setting, patients, GENES, number), seed=number)
     return true_performance(study, *fresh[setting])["error"]
 
 

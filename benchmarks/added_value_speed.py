@@ -25,7 +25,7 @@ def time_ours(cohort, horizon, *, jobs=1, **options):
 
 
 def fit_count(result):
-    return result.run["options"]["repeats"] * result.run["options"]["k"] + 1
+    return result.folds.groupby(["repeat", "fold"]).ngroups + 1
 
 
 def main():

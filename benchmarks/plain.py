@@ -6,16 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from pyclassifiability.models.training import Study
 
-from pyclassifiability.analyses.verify.plain_script import SCRIPT, run_script
+from pyclassifiability.analyses.verify.plain_script import SCRIPT, run_script, script_files
 from r_bridge.installation import rscript
 
 _MOST_FOR_A_WHOLE_FOLD = 500
 _READ = "cat(system.time(lapply(commandArgs(TRUE), read.csv, row.names = 1))[['elapsed']])"
 
 
-def seconds_per_fold(study, folds, models, count):
+def seconds_per_fold(study, splits, models, count):
     """The mean of ``count`` folds, by the script that ``verify`` uses.
 
     Of several, the first is left out: in it R loads packages and compiles functions.
@@ -23,15 +22,15 @@ def seconds_per_fold(study, folds, models, count):
     if list(models) == ["clinical"]:
         # It reads no genes, so the script need not load them.
         patients = replace(study.patients, expression=study.patients.expression[:, :2])
-        study = Study(study.samples, study.variables, patients, study.poor, study.settings, 1)
-    elif len(study.poor) > _MOST_FOR_A_WHOLE_FOLD:
+        study = replace(study, patients=patients)
+    elif len(study) > _MOST_FOR_A_WHOLE_FOLD:
         # The inner leave-one-out of the training set alone, so an underestimate.
-        training = folds.assignment[0] != 1
+        training = splits.folds[0] != 1
         expression = study.patients.expression[training]
-        return training.sum() * _seconds_per_inner_fit(expression, study.poor[training])
-    first = folds.only([(repeat, fold) for repeat, fold, _ in folds][:count])
-    genes = [str(gene) for gene in range(study.patients.expression.shape[1])]
-    stages = run_script(study, genes, first, models).stages
+        return training.sum() * _seconds_per_inner_fit(expression, study.outcome.poor[training])
+    first = splits.only(splits.keys()[:count])
+    genes = [str(gene) for gene in range(study.gene_count)]
+    _, stages = run_script(script_files(study, genes, first, models, {}), study.samples)
     seconds = [stage["seconds"][0] for stage in stages.values()]
     return float(np.mean(seconds[1:] or seconds))
 

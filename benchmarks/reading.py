@@ -19,8 +19,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
-from pyclassifiability.analyses.fit import fit
-from pyclassifiability.cohort.read import read_cohort
+from pyclassifiability import fit, read_cohort
 
 OPTIONS = {"variables": ["age", "grade"], "outcome": "poor"}
 READERS = {

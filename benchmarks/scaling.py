@@ -7,11 +7,12 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from pyclassifiability.models.dlda import DldaTraining
-from pyclassifiability.models.ranking import GeneRanking
 
 from benchmarks.cohorts import OUTCOMES, flags, tables, write
 from benchmarks.timing import machine, time_call, time_command
+from pyclassifiability import Cohort
+from pyclassifiability.analyses.study import study_of
+from pyclassifiability.learners.expression import TopGenes
 
 SHAPES = (50, 2000), (500, 2000), (5000, 2000), (500, 55_000), (5000, 20_000)
 
@@ -36,10 +37,10 @@ class Commands:
 
 
 def inner_leave_one_out(patients):
-    expression, clinical, _ = tables(patients, 2000, 1)
-    ranking = GeneRanking(np.ascontiguousarray(expression.T))
-    rows, poor = np.arange(patients), clinical["poor"].to_numpy() == 1
-    runs = [time_call(lambda: DldaTraining(ranking, rows, poor).leave_one_out()) for _ in range(7)]
+    *frames, variables = tables(patients, 2000, 1)
+    cohort = Cohort(*frames, variables=variables, **OUTCOMES["two classes"])
+    training = study_of(cohort, seed=1).whole()
+    runs = [time_call(lambda: TopGenes().prevalidate(training)) for _ in range(7)]
     return min(run.seconds for run in runs)
 
 
@@ -50,9 +51,7 @@ def main(folder):
         print(f"{label}: {seconds:.2f} s")
 
     small, large = inner_leave_one_out(500), inner_leave_one_out(5000)
-    print(
-        f"Inner leave-one-out, 500 and 5,000 patients: {small * 1000:.1f} and {large * 1000:.0f} ms"
-    )
+    print(f"Pre-validation, 500 and 5,000 patients: {small * 1000:.1f} and {large * 1000:.0f} ms")
 
     commands = Commands(folder, 50, 2000)
     one, two = (commands.compare(poll=3, permutations=60, jobs=jobs) for jobs in (1, 2))

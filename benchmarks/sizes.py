@@ -15,17 +15,17 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from pyclassifiability.analyses.compare.design import choose_folds
-from pyclassifiability.models.settings import PAPER_MODELS, Settings
-from pyclassifiability.resampling.folds import stratified
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 import pyclassifiability as pc
 from benchmarks import plain
-from benchmarks.added_value_speed import fit_count, plain_fit
+from benchmarks.added_value_speed import fit_count
 from benchmarks.cohorts import OUTCOMES, flags, tables, write
 from benchmarks.timing import machine, time_command, time_typical_call
-from pyclassifiability.analyses.study import study_of
+from pyclassifiability.analyses.study import study_of, users_splits
+from pyclassifiability.learners.catalogue import PAPER_MODELS
+from pyclassifiability.resampling.splits import generators, k_fold
+from tests.added_value.plain_loop import plain_fit
 
 
 @dataclass(frozen=True)
@@ -67,12 +67,14 @@ class Case:
         *self.frames, self.variables = tables(*size.shape)
         self.files = write(folder / "training", *self.frames)
         self.new_files = write(folder / "new", *tables(*size.shape, seed=1)[:2])
-        self.study = study_of(self.cohort("two classes"), Settings(), seed=1)
-        self.folds = choose_folds(self.study, given=None, scheme=None, k=None, repeats=1)
+        self.study = study_of(self.cohort("two classes"), seed=1)
+        # One repeat of the scheme that compare chooses at this size.
+        drawn = pc.compare(self.cohort("two classes"), models="expression", repeats=1, jobs=1)
+        self.splits = users_splits(drawn.folds, self.study)
         count = {"clinical": 25}
         self.plain_fold = {
             name: plain.seconds_per_fold(
-                self.study, self.folds, [name], count.get(name, size.plain_folds)
+                self.study, self.splits, [name], count.get(name, size.plain_folds)
             )
             for name in PAPER_MODELS
         }
@@ -100,8 +102,8 @@ def row(feature, fits, plain_seconds, call, command=None):
 
 
 def compare_rows(case):
-    cohort, size, folds = case.cohort("two classes"), case.size, len(case.folds.distinct)
-    each = plain.seconds_per_fold(case.study, case.folds, PAPER_MODELS, size.plain_folds)
+    cohort, size, folds = case.cohort("two classes"), case.size, len(case.splits.distinct)
+    each = plain.seconds_per_fold(case.study, case.splits, PAPER_MODELS, size.plain_folds)
     for feature, repeats, permutations in (
         ("compare", size.compare_repeats, 0),
         ("permutations", 1, size.permutations),
@@ -116,7 +118,7 @@ def compare_rows(case):
 
 def estimator_rows(case):
     X, y = pc.features_and_outcome(case.cohort("two classes"))
-    split = PredefinedSplit(case.folds.assignment[0])
+    split = PredefinedSplit(case.splits.folds[0])
     for name, estimator in ESTIMATORS.items():
         model, fits = estimator(variables=case.variables), split.get_n_splits()
         call = time_typical_call(partial(cross_val_predict, model, X, y, cv=split))
@@ -139,7 +141,7 @@ def added_value_rows(case):
         command = time_command("added-value", clinical, *case.flags(outcome, **options))
         if outcome == "two classes":
             # The pre-validated gene score alone, without the regressions on it.
-            folds = stratified(case.study.poor, 5, repeats=1, seed=1)
+            folds = k_fold(case.study.outcome.status, 5, generators(1, 1, one_stream=True))
             each = plain.seconds_per_fold(case.study, folds, ["expression"], case.size.plain_folds)
         else:
             each = plain_fit(call.result, most_genes=100).seconds

@@ -14,7 +14,7 @@ import psutil
 
 from r_bridge.session import fitting_seconds, versions
 
-COMMAND = str(Path(sys.executable).with_name("pyclassifiability"))
+COMMAND = sys.executable, "-m", "pyclassifiability"
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def time_command(*arguments, status=0, poll=0.25):
     Reading the memory, every ``poll`` seconds, takes a little time from the workers.
     """
     start, peak = time.perf_counter(), 0
-    command = [COMMAND, *map(str, arguments)]
+    command = [*COMMAND, *map(str, arguments)]
     with tempfile.TemporaryFile("w+") as output:
         process = subprocess.Popen(command, stdout=output, stderr=output)
         while process.poll() is None:

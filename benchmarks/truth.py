@@ -3,10 +3,10 @@
 import warnings
 
 import pandas as pd
-from pyclassifiability.models.catalogue import MODELS
 
 from pyclassifiability import DataWarning, simulate
-from pyclassifiability.analyses.study import patients_of
+from pyclassifiability.analyses.study import study_of
+from pyclassifiability.learners.catalogue import default_models, make_learners
 from pyclassifiability.measures import auc
 
 FRESH_PATIENTS = 5000
@@ -21,16 +21,16 @@ def simulated(setting, patients, genes, number):
 
 
 def fresh_samples(settings, genes):
-    cohorts = {setting: simulated(setting, FRESH_PATIENTS, genes, 0) for setting in settings}
-    return {name: (patients_of(cohort), cohort.outcome.poor) for name, cohort in cohorts.items()}
+    studies = {name: study_of(simulated(name, FRESH_PATIENTS, genes, 0), 1) for name in settings}
+    return {name: (study.patients, study.outcome.poor) for name, study in studies.items()}
 
 
 def true_performance(study, patients, poor):
     """Each model, fitted to the whole study and scored on the fresh patients."""
     rows = {}
-    for name, fit in MODELS.items():
-        prediction = fit(study.whole()).predict(patients)
+    for name, learner in make_learners(default_models("two classes"), {}).items():
+        prediction = learner.fit(study.whole()).predict(patients)
         wrong = prediction.poor != poor
         error = (wrong[poor].mean() + wrong[~poor].mean()) / 2
-        rows[name] = {"error": error, "auc": auc(poor, prediction.probability).value}
+        rows[name] = {"error": error, "auc": auc(poor, prediction.risk).value}
     return pd.DataFrame(rows).T
