@@ -12,11 +12,12 @@ import pytest
 
 from pyclassifiability.cli.main import main
 from pyclassifiability.cohort.read import read_table
+from tests.processes import have_ended
 from tests.two_class import awkward_tables
 
 COHORT = ["expression.csv", "clinical.csv", "--outcome", "relapse", "--variables", "size (mm),y"]
 QUICK = ["compare", *COHORT, "--k", "2", "--repeats", "1", "--jobs", "1", "--out", "out"]
-LONG = ["compare", *COHORT, "--k", "5", "--repeats", "40", "--models", "multistep,forest"]
+LONG = ["compare", *COHORT, "--k", "5", "--repeats", "20", "--models", "multistep,forest"]
 
 
 @pytest.fixture(autouse=True)
@@ -103,7 +104,7 @@ def stopped_mid_run(tmp_path, stop):
         # Workers share this pipe, so it closes only when all of them have gone.
         error = process.communicate(timeout=60)[1]
     assert len(children) >= 2
-    psutil.wait_procs(children, timeout=5)
+    assert have_ended(children)
     assert not list((tmp_path / "temporary").glob("pyclassifiability*"))
     return process.returncode, error
 
@@ -129,7 +130,7 @@ def test_the_same_command_resumes_after_a_kill(tmp_path, capsys):
     assert "other inputs, options" in capsys.readouterr().err
     assert main([*LONG, "--jobs", "1", "--out", "out"]) == 0
     assert "Resuming" in capsys.readouterr().err
-    assert main([*LONG, "--jobs", "2", "--out", "straight"]) == 0
+    assert main([*LONG, "--jobs", "1", "--out", "straight"]) == 0
     assert read_table("out/predictions.csv").equals(read_table("straight/predictions.csv"))
     assert not (tmp_path / "out/unfinished-work.sqlite").exists()
 

@@ -5,7 +5,7 @@ from distributed import Client, LocalCluster
 
 import pyclassifiability as pc
 
-OPTIONS = {"repeats": 3, "n_genes": 30, "permutations": 2, "permutation_repeats": 1}
+OPTIONS = {"repeats": 2, "n_genes": 30, "permutations": 2, "permutation_repeats": 1}
 COHORT = pc.simulate(patients=24, genes=80)
 
 

@@ -12,6 +12,7 @@ import pytest
 import pyclassifiability as pc
 from pyclassifiability.scratch import scratch_folder
 from pyclassifiability.storage.folder import write_predictions
+from tests.processes import have_ended
 
 STORED = Path(__file__).parents[1] / "stored/format-1"
 RISKS = pd.DataFrame(
@@ -78,7 +79,7 @@ with scratch_folder(pathlib.Path(sys.argv[1])) as folder:
         if watcher_dies:
             watcher.kill()
         os.killpg(process.pid, signal.SIGKILL)
-    psutil.wait_procs([watcher], timeout=3)
+    assert have_ended([watcher])
     if watcher_dies:
         with scratch_folder(tmp_path):
             pass
