@@ -1,4 +1,4 @@
-"""``added_value`` against a plain R loop with one ``coxph`` per gene.
+"""``added_value`` with 100 genes, against a plain R loop with one ``coxph`` per gene.
 
     PYCLASSIFIABILITY_DATA=DIR python -m benchmarks.added_value_speed
 
@@ -34,12 +34,12 @@ def main():
     parser.add_argument("--most-genes", type=int, help="let it screen this many, and extrapolate")
     args = parser.parse_args()
     for name, cohort, horizon in real_cohorts(os.environ["PYCLASSIFIABILITY_DATA"]):
-        one, two = (time_ours(cohort, horizon, jobs=jobs) for jobs in (1, 2))
+        one, two = (time_ours(cohort, horizon, jobs=jobs, n_genes=100) for jobs in (1, 2))
         each = one.seconds / fit_count(one.result)
         fits = [plain_fit(one.result, fold, args.most_genes) for fold in range(args.resamples)]
         plain = np.mean([fit.seconds for fit in fits])
         label = " (extrapolated)" if fits[0].extrapolated else ""
-        print(f"{name}, default run: {one.seconds:.1f} s on one core, {two.seconds:.1f} s on two")
+        print(f"{name}, 100 genes: {one.seconds:.1f} s on one core, {two.seconds:.1f} s on two")
         print(f"  each fit: {each:.3f} s, {one.in_r / one.seconds:.0%} of it R's fitting")
         print(f"  plain R: {plain:.1f} s{label}, {plain / each:,.0f}x as long")
 

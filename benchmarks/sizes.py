@@ -129,7 +129,9 @@ def added_value_rows(case):
     expression, clinical = case.files
     for outcome in OUTCOMES:
         options = {"repeats": case.size.added_value_repeats}
-        options |= {} if outcome == "two classes" else {"horizon": HORIZON}
+        # The plain scripts score the top genes, as added value does once it is told how many.
+        two_classes = outcome == "two classes"
+        options |= {"n_genes": 1000} if two_classes else {"n_genes": 100, "horizon": HORIZON}
         try:
             call = time_typical_call(
                 partial(pc.added_value, case.cohort(outcome), jobs=1, **options)
@@ -139,7 +141,7 @@ def added_value_rows(case):
             continue
         options |= {"expression": expression, "out": case.folder / outcome}
         command = time_command("added-value", clinical, *case.flags(outcome, **options))
-        if outcome == "two classes":
+        if two_classes:
             # The pre-validated gene score alone, without the regressions on it.
             folds = k_fold(case.study.outcome.status, 5, generators(1, 1, one_stream=True))
             each = plain.seconds_per_fold(case.study, folds, ["expression"], case.size.plain_folds)
