@@ -1,0 +1,100 @@
+"""Each kind of interval against its formula, and the kind that each estimate gets."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from pyclassifiability.analyses.risks.scoring import Gain, Scoring
+from pyclassifiability.measures import comparison
+from pyclassifiability.measures.intervals import (
+    Z_95,
+    Replicates,
+    fitting_cost,
+    frozen_error,
+    nested_gain_interval,
+)
+from tests.added_value.cohorts import analyse, cohort, measure
+
+COST = 0.002
+
+
+def gain_and_error(z):
+    return COST * (z**2 - 2), 2 * COST * abs(z)
+
+
+@pytest.mark.parametrize("z", [0.3, 1, 2.5, 8])
+def test_the_cost_of_fitting_is_recovered_from_a_gain_and_its_error(z):
+    assert fitting_cost(*gain_and_error(z)) == pytest.approx(COST)
+
+
+@pytest.mark.parametrize("z", [0.3, 2.5, 3.5, 8])
+def test_a_nested_gain_s_limits_solve_their_equations(z):
+    found = nested_gain_interval(*gain_and_error(z))
+    assert found.upper == pytest.approx(COST * ((z + Z_95) ** 2 - 1))
+    variance_at_the_limit = 4 * COST * (max(found.lower, 0) + 3 * COST)
+    assert found.value - found.lower == pytest.approx(Z_95 * variance_at_the_limit**0.5)
+
+
+@pytest.mark.parametrize("effect", [0, 1, 2, 3, 6])
+def test_a_nested_gain_s_interval_covers_a_quadratic_gain(effect):
+    estimates = effect + stats.norm.ppf((np.arange(500) + 0.5) / 500)
+    found = [nested_gain_interval(*gain_and_error(z)) for z in estimates]
+    truths = COST * (2 * estimates * effect - estimates**2)
+    covered = [each.lower <= truth <= each.upper for each, truth in zip(found, truths, strict=True)]
+    assert 0.92 <= np.mean(covered) <= 0.99
+
+
+def test_models_that_order_all_pairs_alike_get_no_limits():
+    found = nested_gain_interval(0, 1e-17)
+    assert np.isnan([found.lower, found.upper]).all()
+
+
+def test_a_frozen_model_s_limits_are_student_s():
+    margin = Z_95 * frozen_error(np.array([7.0, 1, 2, 3]), events=5)
+    assert margin == pytest.approx(2.776445)  # qt(0.975, 4)
+
+
+def test_one_repeat_over_part_of_the_cohort_is_not_credited_with_all_of_it():
+    replicates = Replicates(scored=0.25, each_fit_scores=0.25)
+    replicates.add(np.array([7.0, 1, 2, 3]))
+    assert replicates.held_out_error() == pytest.approx(1)
+
+
+def test_balanced_error_adds_a_wrong_and_a_right_patient_to_each_class():
+    poor = np.arange(26) < 8
+    wrong = np.isin(np.arange(26), [0, 1, 8, 9, 10])[None] * 1.0
+    margin = Z_95 * np.sqrt(0.3 * 0.7 / 10 + 0.2 * 0.8 / 20) / 2
+    found = comparison.balanced_error(wrong, poor)
+    assert found.value == pytest.approx((2 / 8 + 3 / 18) / 2)
+    assert (found.lower, found.upper) == pytest.approx((found.value - margin, 0.25 + margin))
+
+
+def test_a_paired_difference_adds_a_discordant_patient_each_way():
+    poor, right = np.arange(16) < 8, np.zeros((1, 16))
+    found = comparison.error_difference(right, right, poor)
+    margin = Z_95 * np.sqrt(2 * 0.2 / 10) / 2
+    assert (found.lower, found.upper) == pytest.approx((-margin, margin))
+
+
+def test_only_the_gains_that_are_named_so_are_nested():
+    pairs = {"gain": ("combined", "clinical"), "rivals": ("ridge", "lasso")}
+    scoring = Scoring.of(cohort("two classes", genes=0).outcome, None, 0.5, (), pairs)
+    assert scoring.gains == {
+        "gain": Gain("combined", "clinical", nested=True),
+        "rivals": Gain("ridge", "lasso", nested=False),
+    }
+
+
+@pytest.mark.parametrize("validation", ["cv", "bootstrap", "split"])
+def test_only_a_refitted_nested_gain_reaches_further_on_its_better_side(validation):
+    result = analyse(cohort("two classes", genes=0), validation=validation)
+
+    def above_over_below(name):
+        row = measure(result, name, "gain")
+        return (row["upper"] - row["validated"]) / (row["validated"] - row["lower"])
+
+    assert above_over_below("net_benefit") == pytest.approx(1)
+    if validation == "split":
+        assert [above_over_below("auc"), above_over_below("brier")] == pytest.approx([1, 1])
+    else:
+        assert above_over_below("auc") > 1.2 > 0.8 > above_over_below("brier")
