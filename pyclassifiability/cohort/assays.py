@@ -82,7 +82,7 @@ class Assays:
 
     @cached_property
     def genes(self) -> tuple[str, ...]:
-        return tuple(self.labels[j] for j in self.places.tolist())
+        return tuple(np.array(self.labels, dtype=object)[self.places].tolist())
 
     def including(self, names: Collection[str]) -> Self:
         """The same assays with these names as genes, though they were set aside."""
@@ -95,14 +95,9 @@ class Assays:
         frame, matrix = self.table.frame, np.empty((len(chosen), len(self.places)))
         if all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in set(frame.dtypes)):
             whole = frame.to_numpy().T if self.by_column else frame.to_numpy()
-            # A block at a time, transposing stays in the cache and needs no third copy.
-            for start in range(0, len(self.places), _BLOCK):
-                block = whole[:, _as_slice(self.places[start : start + _BLOCK])][chosen]
-                if np.isinf(block).any():
-                    break  # The slower way below names the cell.
-                matrix[:, start : start + _BLOCK] = block
-            else:
+            if _copy_finite(whole, chosen, self.places, matrix):
                 return matrix
+        # This slower way names a cell that is infinite, or is no number.
         axes = (self.places, chosen) if self.by_column else (chosen, self.places)
         rows, columns = self.table.take(axes[0]), matrix if self.by_column else matrix.T
         for j, (_, column) in enumerate(rows.frame.iloc[:, axes[1]].items()):
@@ -130,7 +125,8 @@ def read_assays(
     """
     by_column = id_place == HEADER
     table = _values_only(expression, id_place, set(matched.values()), options)
-    sample_axis, names = table.frame.axes[::-1] if by_column else table.frame.axes
+    sample_axis, gene_axis = table.frame.axes[::-1] if by_column else table.frame.axes
+    names = gene_axis.astype("string[pyarrow]")  # Arrow searches all the names in one pass.
     where = {sample: j for j, sample in enumerate(sample_axis)}
     positions = {ours: where[theirs] for ours, theirs in matched.items()}
     labels, notes = _distinct_genes(names)
@@ -141,9 +137,9 @@ def read_assays(
         if name_key(expression.heading(j)) in _CLASS_COLUMNS:
             controls |= np.isin(list(map(name_key, expression.ids(j))), _CONTROL_CLASSES)
     # One file may be both tables.
-    wide = 2 * len(set(map(str, clinical.frame.columns)).intersection(names)) > len(names)
+    wide = 2 * gene_axis.isin(clinical.ids(HEADER)).sum() > len(names)
     clinical_data = _named(names, _CLINICAL_NAME) & ~_named(names, _EFS)
-    clinical_data[_copied_columns(assays, clinical, wide, options)] = True
+    clinical_data[_copied_columns(assays, names, clinical, wide, options)] = True
     aside = {
         f"Summary rows of {table.source} skipped": _named(names, _SUMMARY),
         f"Control probes of {table.source} set aside": controls,
@@ -166,7 +162,7 @@ def read_assays(
 
 
 def _named(names: pd.Index, pattern: str) -> Bools:
-    return np.array(names.str.fullmatch(pattern, case=False), dtype=bool)
+    return np.array(names.str.fullmatch(f"({pattern})", case=False), dtype=bool)
 
 
 def _values_only(table: Table, id_place: int, samples: set[str], options: CohortOptions) -> Table:
@@ -199,7 +195,22 @@ def _gene_id_place(table: Table, annotation: list[int]) -> int:
     enough = _DISTINCT_SHARE * len(table) - 1
     # Without any names, the genes are known by their row numbers.
     named = [place for place in places if not table.is_row_counter(place)] or places[:1] or [INDEX]
+    if len(named) == 1:
+        return named[0]
     return max(named, key=lambda place: min(len(set(table.ids(place))), enough))
+
+
+def _copy_finite(whole: Floats, rows: Ints, columns: Ints, out: Floats) -> bool:
+    """Copy these rows and columns a piece at a time, and tell whether none is infinite."""
+    if whole.strides[1] == whole.itemsize:
+        chosen = _as_slice(columns)
+        for i, row in enumerate(rows):
+            out[i] = whole[row, chosen]
+    else:  # A narrow block stays in the cache while it is transposed.
+        for start in range(0, len(columns), _BLOCK):
+            block = slice(start, start + _BLOCK)
+            out[:, block] = whole[:, _as_slice(columns[block])][rows]
+    return not any(np.isinf(row).any() for row in out)
 
 
 def _as_slice(places: Ints) -> slice | Ints:
@@ -211,7 +222,8 @@ def _as_slice(places: Ints) -> slice | Ints:
 def _distinct_genes(ids: pd.Index) -> tuple[tuple[str, ...], list[str]]:
     """Gene names, with each repeat numbered so that its row stays apart; and notes."""
     names, notes = [name or "unnamed" for name in ids.tolist()], []
-    if repeated := repeats(names):
+    if len(set(names)) < len(names):
+        repeated = repeats(names)
         notes.append(
             f"Repeated gene ids, kept apart as NAME (1), NAME (2) in the file's order: "
             f"{listed(repeated)}."
@@ -228,20 +240,20 @@ def _distinct_genes(ids: pd.Index) -> tuple[tuple[str, ...], list[str]]:
 
 
 def _copied_columns(
-    assays: Assays, clinical: Table, wide: bool, options: CohortOptions
+    assays: Assays, names: pd.Index, clinical: Table, wide: bool, options: CohortOptions
 ) -> list[int]:
     """The positions on the genes' axis that repeat a clinical column, in name and in values."""
     shared = clinical.only([x for x in clinical.ids() if x in assays.positions][:_COMPARED])
     chosen, frame = [assays.positions[sample] for sample in shared.ids()], assays.table.frame
     # Where every gene is a clinical column too, being one proves nothing.
     suspects = _clinical_columns(shared, options) if wide else range(shared.frame.shape[1])
-    columns = {_spelling(shared.heading(k)): k for k in suspects}
-    copies = []
-    for j, name in enumerate(frame.axes[not assays.by_column]):
+    headings = _spellings(pd.Index(shared.ids(HEADER), dtype=names.dtype)).tolist()
+    columns, spellings, copies = {headings[k]: k for k in suspects}, _spellings(names), []
+    for j in np.flatnonzero(spellings.isin(list(columns))).tolist():
         # A gene may share its name with a column, as ESR1 may, so the values must agree too.
-        if (k := columns.get(_spelling(name))) is not None:
-            cells = frame.iloc[j, chosen] if assays.by_column else frame.iloc[chosen, j]
-            copies += [j] if all(map(_same, as_ids(cells), shared.ids(k))) else []
+        cells = frame.iloc[j, chosen] if assays.by_column else frame.iloc[chosen, j]
+        if all(map(_same, as_ids(cells), shared.ids(columns[spellings[j]]))):
+            copies.append(j)
     return copies
 
 
@@ -279,9 +291,9 @@ def _margin(order: range, is_clinical: Callable[[int], bool]) -> set[int]:
     return set(filter(is_clinical, order))  # No run of genes shows where they begin.
 
 
-def _spelling(name: str) -> str:
+def _spellings(names: pd.Index) -> pd.Index:
     """A cruder `name_key`, which is quick enough for every gene."""
-    return name.casefold().replace(" ", "").replace(".", "").replace("_", "")
+    return names.str.lower().str.replace("[ ._]", "", regex=True)
 
 
 def _number(text: str) -> float | None:

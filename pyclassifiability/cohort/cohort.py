@@ -208,7 +208,7 @@ class Cohort:
         table, self.samples, self.patients = flow.rows(), tuple(flow.samples), flow.patients()
         self.flow = pd.DataFrame(flow.steps, columns=["step", "excluded", "remaining"])
         self.risk_groups = as_factor(table.column(x)) if (x := options.risk_groups) else None
-        notes += censoring + self._set_variables(typed.loc[flow.samples].copy(), recorded)
+        notes += censoring + self._set_variables(typed.loc[table.frame.index].copy(), recorded)
         self.baseline = columns.baseline_table(before, self.clinical)
         self.genes, self.expression = (), None
         if assays is not None:

@@ -83,12 +83,15 @@ def prepare(
 
 def _tally(values: Floats) -> tuple[Ints, Floats, Ints]:
     """Each gene's number of gaps, its lowest value, and how many patients lie above that."""
-    floor = np.fmin.reduce(values, axis=0)
+    floor = values.min(axis=0)
+    if has_gaps := np.isnan(floor).any():
+        floor = np.fmin.reduce(values, axis=0)
     gaps, above = np.zeros((2, values.shape[1]), dtype=np.int64)
     # A mask of the whole matrix would raise the peak memory, and bytes add up fastest.
     for start in range(0, len(values), _TALLIED_PATIENTS):
         block = values[start : start + _TALLIED_PATIENTS]
-        gaps += np.isnan(block).view(np.uint8).sum(axis=0, dtype=np.uint8)
+        if has_gaps:
+            gaps += np.isnan(block).view(np.uint8).sum(axis=0, dtype=np.uint8)
         above += (block > floor).view(np.uint8).sum(axis=0, dtype=np.uint8)
     return gaps, floor, above
 

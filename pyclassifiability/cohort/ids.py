@@ -23,7 +23,7 @@ Pairs = dict[str, str]
 
 def as_ids(values: Iterable[object]) -> list[str]:
     """Ids are text, and never missing: 'NA' and '007' stay as they are."""
-    return [as_text(value).strip() for value in values]
+    return [(x if isinstance(x, str) else as_text(x)).strip() for x in values]
 
 
 def repeats(values: Iterable[str]) -> list[str]:
@@ -96,8 +96,11 @@ class Spellings:
 
     def __init__(self, ids: Sequence[str]) -> None:
         self.ids = ids
-        self._positions = {text: i for i, text in enumerate(ids) if text}
         self._groups: dict[Callable[[str], str], dict[str, list[str]]] = {}
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {text: i for i, text in enumerate(self.ids) if text}
 
     def match(self, others: Self) -> dict[int, int]:
         """Pair positions here with positions there, by ever looser rules while any are left."""

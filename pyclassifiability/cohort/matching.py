@@ -110,11 +110,13 @@ def _best_join(clinical: Table, expression: Table, options: CohortOptions) -> _J
     settled: set[int] = set()  # Places where most of the samples that could match do.
     for there in places:
         others = expression.ids(there)
-        known, spelt = set(others), Spellings(others)
+        known, spelt, most = set(others), Spellings(others), 0
         for here, candidate in ours.items():
             ids = candidate.ids
             # Matching loosely is slow on a long list of genes, and needless once samples match.
             if settled - {there} and known.isdisjoint(ids):
+                continue
+            if 3 * len(set(ids)) <= most:  # Too few values to rival a column that has matched.
                 continue
             pairs = candidate.match(spelt)
             shared = len(set(pairs.values()))
@@ -129,6 +131,7 @@ def _best_join(clinical: Table, expression: Table, options: CohortOptions) -> _J
                 example, overlap = ids[min(pairs)], shared / (len(ids) + len(others) - shared)
                 length = len(example) if tcga_patient(example) else 0
                 joins.append(_Join(here, there, pairs, overlap, length))
+                most = max(most, shared)
             if 2 * shared > min(len(ids), len(others)):
                 settled.add(there)
     if not joins:

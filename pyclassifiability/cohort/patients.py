@@ -175,7 +175,7 @@ class Flow:
     def __init__(
         self, table: Table, assayed: Collection[str] | None, options: CohortOptions
     ) -> None:
-        self.table, self.samples = table, table.frame.index
+        self.table, self.samples = table, table.frame.index.astype(object)
         self.steps, self.notes = [(f"in {table.source}", 0, len(table))], list[str]()
         if assayed is not None:
             self.exclude("no expression", self.samples.difference(list(assayed)))

@@ -146,7 +146,7 @@ def _similar_pairs(values: Floats, genes: Ints) -> dict[tuple[int, int], _Likene
         return {}
     if len(genes) > _JUDGED_GENES:
         genes = genes[:: len(genes) // _SCREENED_GENES + 1]
-        variance = np.square(_centred(_some_patients(values).take(genes, axis=1))).sum(axis=0)
+        variance = np.square(_centred(_some_patients(values)[:, genes])).sum(axis=0)
         genes = np.sort(genes[np.argsort(-variance, kind="stable")[:_JUDGED_GENES]])
     judged = values.take(genes, axis=1)
     if not _is_graded(judged):

@@ -62,13 +62,16 @@ class Table:
 
     def only(self, samples: Iterable[str]) -> Self:
         """The rows that have these labels, in the table's order."""
-        rows = self.frame.index.isin(list(samples))
+        rows = self.frame.index.astype(object).isin(list(samples))
         return self if rows.all() else self.take(rows)
 
     def ids(self, place: int = INDEX) -> list[str]:
         """The cells or labels in one place, as text."""
         labels = {INDEX: self.frame.index, HEADER: self.frame.columns}
-        return as_ids((labels[place] if place in labels else self.frame.iloc[:, place]).tolist())
+        cells = labels[place] if place in labels else self.frame.iloc[:, place]
+        if isinstance(cells, pd.RangeIndex):
+            return list(map(str, cells))
+        return as_ids(cells.tolist())
 
     def heading(self, place: int) -> str:
         return "index" if place == INDEX else str(self.frame.columns[place])

@@ -76,9 +76,8 @@ def read_matrix(source: Source, sheet: Sheet, decimal: Mark | None) -> Table:
     except pa.ArrowInvalid:
         return _read_by_row(sheet, columns)
     rows = np.arange(len(values)) + sheet.header.number + 1
-    unnamed = [
-        i for i, name in enumerate(texts[columns.text[0]]) if not name.strip() or sheet.closes(name)
-    ]
+    names, empty = texts[columns.text[0]], np.flatnonzero(np.isnan(values[:, 0])).tolist()
+    unnamed = [i for i in empty if not names[i].strip() or sheet.closes(names[i])]
     if blank := [i for i in unnamed if np.isnan(values[i]).all()]:
         values, rows = np.delete(values, blank, axis=0), np.delete(rows, blank)
         texts = {j: np.delete(np.array(text, object), blank).tolist() for j, text in texts.items()}
@@ -167,7 +166,7 @@ def _plain_numbers(cells: list[str], decimal: Mark | None) -> tuple[Floats, Ints
 
 
 def _assemble(sheet: Sheet, columns: _Columns, values: Floats, texts: _Texts, rows: Ints) -> Table:
-    labels = {j: [unescape(text) for text in cells] for j, cells in texts.items()}
+    labels = {j: [unescape(x) if "'" in x else x for x in cells] for j, cells in texts.items()}
     numbers = pd.DataFrame(values, columns=columns.numeric, copy=False)
     frame = pd.concat([pd.DataFrame(labels, dtype=object), numbers], axis="columns")
     if not frame.columns.is_monotonic_increasing:
