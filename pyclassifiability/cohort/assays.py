@@ -137,7 +137,7 @@ def read_assays(
         if name_key(expression.heading(j)) in _CLASS_COLUMNS:
             controls |= np.isin(list(map(name_key, expression.ids(j))), _CONTROL_CLASSES)
     # One file may be both tables.
-    wide = 2 * gene_axis.isin(clinical.ids(HEADER)).sum() > len(names)
+    wide = 2 * int(gene_axis.isin(clinical.ids(HEADER)).sum()) > len(names)
     clinical_data = _named(names, _CLINICAL_NAME) & ~_named(names, _EFS)
     clinical_data[_copied_columns(assays, names, clinical, wide, options)] = True
     aside = {

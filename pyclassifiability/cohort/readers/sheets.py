@@ -51,6 +51,8 @@ def _find_dialect(lines: list[str]) -> Dialect:
     quoted = any('"' in line for line in lines)
 
     def agreement(dialect: Dialect) -> float:
+        if not any(dialect.separator in line for line in lines):
+            return 0
         # Two unquoted words are more likely one cell than two.
         least = 3 if dialect.separator == " " and not quoted else 2
         widths = Counter(_widths(lines, dialect))
