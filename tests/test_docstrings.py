@@ -33,8 +33,6 @@ def entries(section):
 
 @each_public
 def test_the_example_runs(name, tmp_path, monkeypatch):
-    if name == "pyclassifiability.read_cohort" and ">>>" not in pc.read_cohort.__doc__:
-        pytest.xfail("read_cohort has no example yet")
     monkeypatch.chdir(tmp_path)
     public = PUBLIC[name]
     scope = {"pc": pc, "Path": Path, public.__name__: public}

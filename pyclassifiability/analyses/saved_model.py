@@ -244,7 +244,7 @@ def freeze(
         versions={"pyclassifiability": __version__, **versions()},
         drivers=tuple(drivers.drivers(main, study, cohort.genes)),
         ranges={variable.name: Range.of(x) for variable, x in columns if variable.levels is None},
-        time_scale=time_scale(cohort._table, cohort.options),
+        time_scale=time_scale(cohort.eligible, cohort.options),
     )
     unmarked = SavedModel(
         name=name,

@@ -54,6 +54,9 @@ class Cohort:
         The marker's name and levels. For a factor, ``marker`` holds positions in those levels.
     options
         The options as given.
+    eligible
+        The clinical rows of the patients whose outcome was read, analysed or not: one for each
+        patient who meets ``where`` and has any expression that is needed.
     flow
         Each exclusion: ``step``, ``excluded``, ``remaining``.
     baseline
@@ -101,6 +104,7 @@ class Cohort:
     marker: Floats | None = None
     marker_variable: Variable | None = None
     risk_groups: pd.Series | None
+    eligible: Table
     flow: pd.DataFrame
     baseline: pd.DataFrame
     notes: tuple[str, ...] = ()
@@ -184,7 +188,8 @@ class Cohort:
         options, assays = self.options, self._assays
         typed = columns.typed_columns(self._table, options)
         flow = Flow(self._table, self._assayed, options)
-        stated, chosen = read_outcome(flow.rows(), options), flow.samples
+        self.eligible, chosen = flow.rows(), flow.samples
+        stated = read_outcome(self.eligible, options)
         notes = [*self._table.notes, *flow.notes, *stated.notes]
         for reason, rows in stated.exclusions.items():
             flow.exclude(reason, chosen[rows])

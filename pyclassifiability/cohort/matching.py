@@ -41,6 +41,8 @@ def join(
     """
     if clinical.frame.empty:
         raise InputError(f"{clinical.source} has no patients. It needs a header and a row each.")
+    if options.sample_table is None and not options.outcome_columns():
+        options.refuse(["patient_column"], "on new samples, unless it links --sample-table")
     clinical = _without_totals(clinical)
     wanted = np.ones(len(clinical), dtype=bool)
     if options.where is not None:

@@ -16,6 +16,7 @@ from pyclassifiability.cohort.readers.matrix import read_matrix
 from pyclassifiability.cohort.readers.source import File, Source
 from pyclassifiability.cohort.table import Table
 from pyclassifiability.errors import InputError
+from pyclassifiability.options import declared, takes
 
 Data = File | pd.DataFrame
 
@@ -30,8 +31,9 @@ _ONE_SAMPLE = (
 )
 
 
+@takes(declared(CohortOptions))
 def read_cohort(expression: Data | None, clinical: Data, **options: Any) -> Cohort:
-    """Read a cohort from files.
+    """Read a cohort from files. `Cohort` says how patients, variables and genes are chosen.
 
     Parameters
     ----------
@@ -39,14 +41,14 @@ def read_cohort(expression: Data | None, clinical: Data, **options: Any) -> Coho
         CSV or TSV (compressed too), Excel, Parquet, GCT, a GEO series matrix, cBioPortal's files,
         SDRF, .rds, .RData, SPSS, Stata, SAS or AnnData. One file may be both. ``expression`` may
         be None.
-    sample_table : path, optional
-        cBioPortal's table of samples, to join to ``clinical``, its table of patients.
-    sheet, expression_sheet : str, optional
-        The worksheet, R object, assay or layer to read, where a file holds several.
-    decimal : {"point", "comma"}, optional
-        The decimal mark, where a file leaves it open.
-    **options
-        The options of `Cohort`.
+    {options}
+
+    Examples
+    --------
+    >>> _ = Path("clinical.csv").write_text("id,age,relapse\\na,61,yes\\nb,48,no\\nc,70,no\\n")
+    >>> _ = Path("genes.csv").write_text("gene,a,b,c\\nESR1,7.1,9.4,8.8\\nTP53,6.2,5.9,6.4\\n")
+    >>> pc.read_cohort("genes.csv", "clinical.csv", variables="age", outcome="relapse", poor="yes")
+    <Cohort: 3 patients (1 poor / 2 good), 1 variable, 2 genes>
     """
     inputs = read_inputs(expression, clinical, CohortOptions.of(**options))
     cohort = Cohort(inputs.expression, inputs.clinical, **options)
@@ -86,7 +88,7 @@ def read_inputs(expression: Data | None, clinical: Data, options: CohortOptions)
     values = None
     if isinstance(expression, pd.DataFrame):
         options.refuse(["expression_sheet"], "on a data frame")
-        values = Table(expression, "the expression table")
+        values = Table(expression, "the expression table", decimal=decimal or ".")
     elif expression is not None:
         values = _read_expression(sources["expression"], options, decimal)
     if isinstance(clinical, pd.DataFrame):

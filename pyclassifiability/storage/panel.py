@@ -141,8 +141,16 @@ class Panel(msgspec.Struct, frozen=True, omit_defaults=True):
         values = np.where(gaps, self.medians, values)
         self._check_scale(values, samples, source, scale)
         self._check_level(logged, assays)
-        filled = f"Filled {counted(int(gaps.sum()), 'missing value')} with the training median."
-        return values, [filled] if gaps.any() else []
+        notes = []
+        names = zip(self.genes, (assays.genes[j] for j in columns), strict=True)
+        if respelt := [pair for pair in names if pair[0] != pair[1]]:
+            notes.append(
+                f"Matched {counted(len(respelt), 'gene')} of the model to another version or "
+                f"spelling of the id in {source}, such as: {listed(respelt[0])}."
+            )
+        if filled := int(gaps.sum()):
+            notes.append(f"Filled {counted(filled, 'missing value')} with the training median.")
+        return values, notes
 
     def _refuse_row_numbers(self, assays: Assays, options: CohortOptions) -> None:
         """Nothing shows that rows known only by their order are in the training order."""
