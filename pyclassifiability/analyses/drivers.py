@@ -14,7 +14,9 @@ DRIVER_COLUMNS = ["kind", "name", "effect"]
 _LEADING_GENES = 20
 
 
-def drivers(model: Model, study: Study, genes: Sequence[str]) -> list[tuple[str, str, float]]:
+def drivers(
+    model: Model, study: Study, genes: Sequence[str], signature: str | None = None
+) -> list[tuple[str, str, float]]:
     """Return rows of kind, name and effect, the largest of each kind first.
 
     Effects are in log odds or log hazard. A variable's, and that of all genes together, is the
@@ -27,10 +29,10 @@ def drivers(model: Model, study: Study, genes: Sequence[str]) -> list[tuple[str,
     columns = model.contributions(Design.read(terms, patients), patients)
     starts = np.cumsum([0, *(term.width for term in terms)])
     parts: dict[tuple[str, str], np.typing.NDArray[np.float64]] = {}
-    weights = np.zeros(study.gene_count)
+    weights, score = np.zeros(study.gene_count), signature or "all genes"
     for term, start in zip(terms, starts, strict=False):
         is_variable = isinstance(term.source, int)
-        key = ("variable", term.name(study.variables)) if is_variable else ("score", "all genes")
+        key = ("variable", term.name(study.variables)) if is_variable else ("score", score)
         parts[key] = parts.get(key, 0) + columns[:, start : start + term.width].sum(axis=1)
         if isinstance(term.source, WeightedGenes) and term.form == "linear":
             share = 1 if term.within is None else term.within.members(patients).mean()

@@ -231,6 +231,7 @@ def freeze(
         differences -= panel.medians
         deviations = dict(zip(cohort.samples, differences, strict=True))
     main = models["combined" if marker_settings else name]
+    signature = marker_settings.signature if marker_settings else None
     router = getattr(main, "router", None)
     stated = {key: value for key, value in cohort.options.given().items() if key in _KEPT_OPTIONS}
     columns = zip(study.variables, codes.T, strict=True)
@@ -242,7 +243,7 @@ def freeze(
         methods=tuple(methods),
         rule=router and router.in_words(study.variables, study.patients),
         versions={"pyclassifiability": __version__, **versions()},
-        drivers=tuple(drivers.drivers(main, study, cohort.genes)),
+        drivers=tuple(drivers.drivers(main, study, cohort.genes, signature)),
         ranges={variable.name: Range.of(x) for variable, x in columns if variable.levels is None},
         time_scale=time_scale(cohort.eligible, cohort.options),
     )

@@ -10,12 +10,13 @@ import pandas as pd
 
 from pyclassifiability import measures
 from pyclassifiability.analyses import saved_model as saved
+from pyclassifiability.analyses.added_value.evidence import of_saved_marker
 from pyclassifiability.analyses.added_value.result import GAIN, RiskValidation, patient_risks
 from pyclassifiability.analyses.added_value.risk_groups import risk_group_tables
-from pyclassifiability.analyses.added_value.verdict import judge
+from pyclassifiability.analyses.added_value.verdict import Question, judge, verdict_table
 from pyclassifiability.analyses.result import Result, run_record
 from pyclassifiability.analyses.risks.curves import RiskCurves
-from pyclassifiability.analyses.risks.estimates import of_one_model
+from pyclassifiability.analyses.risks.estimates import Estimates, of_one_model
 from pyclassifiability.analyses.risks.scoring import Scoring
 from pyclassifiability.analyses.risks.tables import default_cutoff, performance_tables
 from pyclassifiability.analyses.saved_model import SavedModel
@@ -162,7 +163,8 @@ def validate(
         answers = classes | {"probability": prediction.risk}
     else:
         scoring = Scoring.of(outcome, model.horizon, default_cutoff(outcome), (), {})
-        tables = _risk_tables(model, patients, outcome, scoring)[0]
+        estimates = _estimates(model, patients, outcome, scoring)[0]
+        tables = performance_tables(estimates, scoring, outcome)
         answers = {"time": outcome.time, "status": outcome.status, "risk": prediction.risk}
     routes = saved.routes(model, patients.clinical)
     return (Validation if outcome.time is None else ValidationOverTime)(
@@ -174,16 +176,14 @@ def validate(
     )
 
 
-def _risk_tables(
+def _estimates(
     model: SavedModel, patients: Patients, outcome: Outcome, scoring: Scoring
-) -> tuple[dict[str, Any], Floats]:
-    """The tables of measures and curves, and the risks as models x patients."""
+) -> tuple[Estimates, Floats]:
+    """The measures and curves, and the risks as models x patients."""
     predictions = Predictions.of(model.models.items(), patients, model.horizon)
     everyone = Repeat.of_one_fit(model.models, predictions)
     scores = scoring.score(everyone, outcome, bootstrap_weights(len(outcome)))
-    return performance_tables(
-        of_one_model(scores, scoring, outcome), scoring, outcome
-    ), predictions.risk
+    return of_one_model(scores, scoring, outcome), predictions.risk
 
 
 def _of_four_models(
@@ -194,16 +194,19 @@ def _of_four_models(
     outcome: Outcome,
 ) -> RiskValidation:
     scoring = Scoring.of(outcome, model.horizon, settings.cutoff, settings.categories, GAIN)
-    tables, risks = _risk_tables(model, patients, outcome, scoring)
+    estimates, risks = _estimates(model, patients, outcome, scoring)
+    evidence = of_saved_marker(model.models, settings, patients, outcome)
+    verdict = judge(Question(outcome, model.horizon), evidence, estimates)
     marker = next((t.read(patients) for t in model.models["marker"].terms), np.zeros(len(cohort)))
     return RiskValidation(
         cohort=cohort,
         run=_record(model, cohort, {} if cohort.risk_groups is None else versions()),
         model=model,
-        verdict=judge(tables["measures"], model, outcome),
+        verdict=verdict,
+        verdicts=verdict_table([verdict]),
         scheme="applying the frozen models to an external cohort",
         patient_risks=patient_risks(cohort.samples, np.nan * risks, risks),
-        **tables,
+        **performance_tables(estimates, scoring, outcome),
         **risk_group_tables(
             cohort.risk_groups, marker, settings.high_above, outcome, model.horizon
         ),

@@ -75,11 +75,14 @@ def demo(parser: ArgumentParser) -> Run:
 
 def added_value(parser: ArgumentParser) -> Run:
     """Test whether genes, or another marker, improve on the clinical model."""
-    from pyclassifiability.analyses.added_value.analysis import AddedValueOptions, added_value
+    from pyclassifiability.analyses.added_value.analysis import added_value
+    from pyclassifiability.analyses.added_value.options import AddedValueOptions
     from pyclassifiability.analyses.added_value.result import AddedValue
 
     parser.add_argument("clinical", metavar="CLINICAL", help="the clinical table")
-    parser.add_argument("--expression", metavar="FILE", help="genes to build the marker from")
+    parser.add_argument(
+        "--expression", metavar="FILE", help="genes, for a learnt score and signatures"
+    )
     parser.add_argument("--out", required=True, metavar="DIR", help="the folder for results")
     _add_cohort_options(parser, VARIABLES, MARKER, OUTCOME, FILES)
     add_options(parser, (options := declared(AddedValueOptions)).values())

@@ -119,8 +119,8 @@ _MEANINGS: dict[str, str] = {
         "A term repeated what the others say, and was given a coefficient of 0, as R does."
     ),
     Problem.BACKWARDS: (
-        "The model lowers the risk of patients whom the genes call high-risk. That is common "
-        "when the score adds nothing, and is not a finding."
+        "The model lowers the risk of patients whom the genes call high-risk. For a score learnt "
+        "from these patients, that is common when it adds nothing, and is not a finding."
     ),
     Problem.UNSEEN_LEVEL: (
         "A held-out patient had a factor level that the fit had not seen, and it was read as the "

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from pyclassifiability.analyses.added_value.result import RiskValidation
-from pyclassifiability.analyses.added_value.verdict import with_miscalibration
+from pyclassifiability.analyses.added_value.verdict import among_several, with_miscalibration
 from pyclassifiability.analyses.compare.over_time import RiskComparison
 from pyclassifiability.analyses.compare.result import Comparison, RoutingVerdict
 from pyclassifiability.analyses.validation import Validation, ValidationOverTime
@@ -16,6 +16,7 @@ from pyclassifiability.report.labels import PHRASES
 
 _RISK_HEADLINES = {
     "adds value": "{} adds value",
+    "carries information": "{} carries information, but a gain in accuracy is not shown",
     "no evidence": "no evidence that {} adds value",
     "too few events": "too few events to tell whether {} adds value",
 }
@@ -84,9 +85,15 @@ def _in_words(found: Estimate) -> str:
 
 
 def of_risk_models(result: RiskValidation) -> Answer:
+    verdict, settings = result.verdict, result.model.marker_settings
+    if len(result.verdicts) > 1:
+        return Answer(*among_several(result.verdicts))
     marker = "the gene score" if result.model.marker is None else "the marker"
-    verdict = result.verdict
+    if settings is not None and settings.signature is not None:
+        marker = "the signature"
     finding = _RISK_HEADLINES[verdict.answer].format(marker)
+    if verdict.opposite_direction and verdict.answer in ("adds value", "carries information"):
+        finding = f"in the opposite direction, {finding}"
     return Answer(
         with_miscalibration(finding, verdict.answer, verdict.miscalibration), verdict.text
     )

@@ -25,17 +25,19 @@ MAX_BYTES = 100_000_000
 _KIND = "pyclassifiability model"
 
 
-class MarkerSettings(msgspec.Struct, frozen=True):
+class MarkerSettings(msgspec.Struct, frozen=True, omit_defaults=True):
     """How an added-value analysis judged its marker.
 
-    ``column`` is None for a gene score. ``high_above`` splits the marker within risk groups, and
-    the others are the risk that calls a patient positive and the limits of the risk categories.
+    ``column`` is None for a gene score, and ``signature`` names a published one. ``high_above``
+    splits the marker within risk groups. The others are the risk that calls a patient positive and
+    the limits of the risk categories.
     """
 
     column: str | None
     high_above: float
     cutoff: float
     categories: tuple[float, ...]
+    signature: str | None = None
 
 
 class Training(msgspec.Struct, frozen=True, omit_defaults=True):

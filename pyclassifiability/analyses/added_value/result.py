@@ -6,15 +6,19 @@ from typing import ClassVar
 
 import pandas as pd
 
-from pyclassifiability.analyses.added_value.verdict import Verdict, validated
+from pyclassifiability.analyses.added_value.evidence import GLOBAL_TEST
+from pyclassifiability.analyses.added_value.signatures import ranks_in_words
+from pyclassifiability.analyses.added_value.verdict import Verdict, among_several
 from pyclassifiability.analyses.result import Result
 from pyclassifiability.analyses.saved_model import SavedModel
 from pyclassifiability.arrays import Floats
+from pyclassifiability.cohort.wording import counted
 from pyclassifiability.learners.nested import RISK_MODELS
+from pyclassifiability.measures.intervals import Estimate
 from pyclassifiability.storage.folder import FileWriter
 
 _HEADLINE_MEASURES = ("c_index", "auc", "brier", "explained_variation", "calibration_slope")
-_WIDTH = 96
+_WIDTH, _MOST_LINES = 96, 6
 GAIN = {"gain": ("combined", "clinical")}
 
 
@@ -37,6 +41,11 @@ class RiskValidation(Result):
     ----------
     model, verdict, scheme, notes
         The fitted models; the answer; the validation in words; and what deserves a look.
+    verdicts
+        One row for each marker, saved as verdict.csv: ``marker, verdict, measure, gain, lower,
+        upper, events, test, p_value, opposite_direction, target_gain, patients_needed``; Riley's
+        ``minimum_patients`` with its ``parameters, r_squared``; and the ``text``. ``verdict``, the
+        models and the other tables are those of the first marker.
     measures
         ``measure, model, apparent, validated, lower, upper``, and the ``repeats`` in which the
         measure was defined.
@@ -72,9 +81,11 @@ class RiskValidation(Result):
     """
 
     analysis: ClassVar[str] = "validate"
+    renamed_files: ClassVar[dict[str, str]] = {"verdicts": "verdict"}
 
     model: SavedModel
     verdict: Verdict
+    verdicts: pd.DataFrame
     scheme: str
     measures: pd.DataFrame
     left_out: pd.DataFrame
@@ -92,10 +103,31 @@ class RiskValidation(Result):
         """The verdict, the main validated measures, and any notes."""
         horizon = self.model.horizon
         at = "" if horizon is None else f"; risks at {horizon:g}"
-        heading = f"Validated on {len(self.cohort)} patients by {self.scheme}{at}:"
-        paragraphs = [self.verdict.text, heading, self.verdict.explained_variation, *self.notes]
-        verdict, heading, *rest = (textwrap.fill(text, _WIDTH) for text in paragraphs if text)
-        return "\n\n".join([verdict, f"{heading}\n{self._headline_table()}", *rest])
+        heading = _filled(f"Validated on {len(self.cohort)} patients by {self.scheme}{at}:")
+        measures = f"{heading}\n{self._headline_table()}"
+        rest = [self.verdict.explained_variation, self.minimum_size_in_words()]
+        rest += [*self._remarks(), *self.notes]
+        parts = [*self._opening(), _filled(self.verdict.text), measures, *map(_filled, rest)]
+        return "\n\n".join(filter(None, parts))
+
+    def minimum_size_in_words(self) -> str:
+        """Set the cohort's size against Riley's minimum. Empty where nothing was fitted."""
+        if (size := self.verdict.minimum_size) is None:
+            return ""
+        return (
+            f"By Riley's criteria a model of {counted(size.parameters, 'parameter')} and a "
+            f"Cox-Snell R-squared of {size.r_squared:.2g} needs at least {size.patients:,} "
+            f"patients, {'and' if size.patients <= len(self.cohort) else 'but'} this cohort has "
+            f"{len(self.cohort):,}."
+        ) + " A learnt score counts here as one parameter, and needs more." * (
+            self.verdict.test == GLOBAL_TEST
+        )
+
+    def _opening(self) -> list[str]:
+        return []
+
+    def _remarks(self) -> list[str]:
+        return []
 
     def _headline_table(self) -> str:
         shown = [name for name in _HEADLINE_MEASURES if name in set(self.measures["measure"])]
@@ -103,9 +135,8 @@ class RiskValidation(Result):
             shown.remove("c_index")
         wide = self.measures.pivot(index="measure", columns="model", values="validated")
         table = wide.reindex(index=shown, columns=RISK_MODELS).rename_axis(index=None, columns=None)
-        table["gain (95% interval)"] = [
-            str(validated(self.measures, name, "gain")) for name in shown
-        ]
+        gains = self.measures[self.measures["model"] == "gain"].set_index("measure")
+        table["gain (95% interval)"] = _with_limits(gains.loc[shown], "validated")
         return table.to_string(float_format="{:.3f}".format, na_rep="")
 
 
@@ -133,7 +164,16 @@ class AddedValue(RiskValidation):
     drivers
         ``kind, name, effect``: the variables and the leading genes of the combined model.
     genes, gene_discovery, gene_counts
-        As in :class:`~pyclassifiability.analyses.genes.GeneTables`. None with a marker column.
+        As in :class:`~pyclassifiability.analyses.genes.GeneTables`. None without a learnt score.
+    marker_differences
+        ``marker, reference, measure, difference, lower, upper``: one marker's combined model less
+        another's, with intervals that hold for all rows at once. None with one marker.
+    signatures
+        ``signature``, its ``genes``, those ``present``, and the number of ``random_sets``. Then its
+        score statistic ``z``, its ``rank`` among those sets (1 is the strongest) and their share
+        with p < 0.05, ``random_significant``: each ``_alone``, and ``_added`` to the variables.
+    signature_genes
+        ``signature, gene, weight, present``. Both tables are None without a signature.
 
     Examples
     --------
@@ -154,6 +194,9 @@ class AddedValue(RiskValidation):
     genes: pd.DataFrame | None = None
     gene_discovery: pd.DataFrame | None = None
     gene_counts: pd.DataFrame | None = None
+    marker_differences: pd.DataFrame | None = None
+    signatures: pd.DataFrame | None = None
+    signature_genes: pd.DataFrame | None = None
 
     @property
     def saved_model(self) -> SavedModel:
@@ -162,3 +205,43 @@ class AddedValue(RiskValidation):
 
     def other_files(self) -> dict[str, FileWriter]:
         return {"model.json": self.model.save}
+
+    def _opening(self) -> list[str]:
+        """Several markers side by side, which come before the first one's details."""
+        if self.marker_differences is None:
+            return []
+        headline, text = among_several(self.verdicts)
+        table = self.verdicts.set_index("marker").rename_axis(index=None)
+        columns = {
+            "verdict": table["verdict"],
+            f"gain in {self.verdict.measure}": _with_limits(table, "gain"),
+            "p": ["<0.001" if p < 0.0005 else f"{p:.3f}" for p in table["p_value"]],
+        }
+        pairs = self.marker_differences
+        clear = pairs[(pairs["lower"] > 0) | (pairs["upper"] < 0)]
+        differences = [
+            f"'{marker}' less '{reference}' is {Estimate(*values)}"
+            for marker, reference, _, *values in clear.head(_MOST_LINES).to_numpy()
+        ]
+        compared = f"Of {counted(len(pairs), 'paired difference')} between markers, " + (
+            f"the interval excludes 0 for {len(clear)}: {'; '.join(differences)}."
+            if differences
+            else "none is clear of 0."
+        )
+        return [
+            _filled(f"{headline[0].upper()}{headline[1:]}. {text}"),
+            pd.DataFrame(columns).to_string(),
+            _filled(compared),
+            f"The details below, and the saved model, are for '{self.verdict.marker}'.",
+        ]
+
+    def _remarks(self) -> list[str]:
+        return [] if self.signatures is None else ranks_in_words(self.signatures)
+
+
+def _filled(text: str) -> str:
+    return textwrap.fill(text, _WIDTH)
+
+
+def _with_limits(table: pd.DataFrame, column: str) -> list[str]:
+    return [str(Estimate(*row)) for row in table[[column, "lower", "upper"]].to_numpy()]

@@ -1,19 +1,39 @@
-"""The answer in plain words. No p-value has a say in it."""
+"""The answer in plain words. A test can show information, and never that a marker adds value."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
-from pyclassifiability.analyses.saved_model import SavedModel
-from pyclassifiability.cohort.outcomes import EVENT, Outcome
-from pyclassifiability.measures.intervals import Estimate
+from pyclassifiability.analyses.added_value.evidence import GLOBAL_TEST, Evidence
+from pyclassifiability.analyses.added_value.sample_size import (
+    POWER,
+    MinimumSize,
+    minimum_size,
+    patients_needed,
+)
+from pyclassifiability.analyses.risks.estimates import Estimates, Validated
+from pyclassifiability.cohort.outcomes import Outcome
+from pyclassifiability.cohort.wording import counted, listed
+from pyclassifiability.measures.intervals import Estimate, nested_gain_interval
 
-Answer = Literal["adds value", "no evidence", "too few events"]
+Answer = Literal["adds value", "carries information", "no evidence", "too few events"]
 FEWEST_EVENTS = 20
+ERROR_RATE = 0.05
 # The gain in explained variation that Sylvester (2008) cites as worthwhile for one patient.
 _WORTHWHILE_EXPLAINED_VARIATION = 0.2
+_FINDINGS: dict[Answer, str] = {
+    "adds value": "{} adds value to the clinical model",
+    "carries information": (
+        "{} carries information beyond the clinical model, but a gain in accuracy is not shown"
+    ),
+    "no evidence": "there is no evidence that {} adds to the clinical model",
+    "too few events": "there are too few events to tell whether {} adds value",
+}
 
 
 class _Calibration(NamedTuple):
@@ -36,16 +56,31 @@ _CALIBRATED = {
 
 @dataclass(frozen=True)
 class Verdict:
-    """Whether the marker adds value, and whether the model deserves a nomogram.
+    """Whether a marker adds value, and whether its model deserves a nomogram.
 
     Attributes
     ----------
+    marker
+        The name of its column or signature, or "gene score".
     answer, text
-        "adds value", "no evidence" or "too few events"; and the reason, in sentences.
+        "adds value", "carries information", "no evidence" or "too few events"; and the reason, in
+        sentences.
     measure, gain
-        The one measure that decides, and its validated gain.
+        The one measure that decides, and its validated gain. Gains above ``gain.upper`` are ruled
+        out. Among several markers, the intervals hold for all at once.
     events
         The events that this measure rests on; for two classes, the smaller class.
+    test, p_value
+        The test for information beyond the clinical variables. Among several markers, its p-value
+        is multiplied by their number.
+    opposite_direction
+        Whether a signature's higher scores go with lower risk, given the clinical variables; or
+        on an external cohort, whether the marker acts against the saved model.
+    target_gain, patients_needed
+        A true gain, and about how many patients a new study needs to show it. NaN if not given.
+    minimum_size
+        The ``patients`` that the combined model needs by Riley's criteria, for its ``parameters``
+        and ``r_squared``. None on an external cohort, where nothing is fitted.
     nomogram_obstacles
         Each condition for showing a nomogram that failed. Empty if all hold.
     miscalibration
@@ -55,63 +90,178 @@ class Verdict:
         A sentence that sets its gain against the paper's guide. Empty with competing events.
     """
 
+    marker: str
     answer: Answer
     text: str
     measure: str
     gain: Estimate
     events: int
-    nomogram_obstacles: tuple[str, ...]
-    miscalibration: str
-    explained_variation: str
+    test: str
+    p_value: float
+    opposite_direction: bool
+    target_gain: float
+    patients_needed: float
+    minimum_size: MinimumSize | None
+    nomogram_obstacles: tuple[str, ...] = ()
+    miscalibration: str = ""
+    explained_variation: str = ""
 
 
-def validated(measures: pd.DataFrame, measure: str, model: str) -> Estimate:
-    """One row of the table of measures."""
-    row = measures[(measures["measure"] == measure) & (measures["model"] == model)].iloc[0]
-    return Estimate(float(row["validated"]), float(row["lower"]), float(row["upper"]))
+@dataclass(frozen=True, eq=False)
+class Question:
+    """What the verdicts of one analysis share.
+
+    ``markers`` is how many are judged, and ``target_gain`` the one to plan a new study for.
+    """
+
+    outcome: Outcome
+    horizon: float | None
+    markers: int = 1
+    target_gain: float | None = None
+
+    @property
+    def measure(self) -> str:
+        return "c_index" if self.outcome.kind == "time to event" else "auc"
+
+    @property
+    def label(self) -> str:
+        if self.outcome.kind == "competing risks":
+            return f"AUC at {self.horizon:g}"
+        return "AUC" if self.measure == "auc" else "c-index"
+
+    @property
+    def level(self) -> str:
+        """That of each interval, which by Bonferroni's inequality makes 95% for all at once."""
+        return f"{100 * (1 - ERROR_RATE / self.markers):.4g}%"
+
+    def events(self) -> tuple[int, str]:
+        """Return what the deciding measure rests on, as a number and in words."""
+        outcome = self.outcome
+        if outcome.time is None or self.horizon is None:
+            return outcome.events, "patients in the smaller class"
+        if outcome.kind == "time to event":
+            return outcome.events, "events"
+        return int(np.sum(outcome.poor & (outcome.time <= self.horizon))), "events by then"
 
 
-def judge(measures: pd.DataFrame, model: SavedModel, outcome: Outcome) -> Verdict:
-    """Adds value if the deciding gain's interval is above 0 and the Brier score is no worse."""
-    event = outcome.status == EVENT
-    if outcome.time is None or model.horizon is None:
-        measure, label, counted = "auc", "AUC", "patients in the smaller class"
-        events = int(min(event.sum(), (~event).sum()))
-    elif model.outcome == "time to event":
-        measure, label, counted, events = "c_index", "c-index", "events", int(event.sum())
-    else:
-        measure, label = "auc", f"AUC at {model.horizon:g}"
-        counted, events = "events by then", int(np.sum(event & (outcome.time <= model.horizon)))
-
-    clinical, combined, gain = (
-        validated(measures, measure, m) for m in ("clinical", "combined", "gain")
-    )
-    marker = "the gene score" if model.marker is None else f"'{model.marker}'"
+def judge(question: Question, evidence: Evidence, estimates: Estimates) -> Verdict:
+    """Weigh one marker, from the estimates of the models "clinical" and "combined" and "gain"."""
+    measure, (events, unit) = question.measure, question.events()
+    p_value = min(evidence.p_value * question.markers, 1.0)
+    gain = simultaneous_interval(estimates[measure, "gain"], question.markers)
+    if estimates[measure, "gain"].shape == "nested gain" and p_value > ERROR_RATE / 2:
+        gain = replace(gain, lower=min(gain.lower, 0.0))
+    clinical, combined = (float(estimates[measure, m].value) for m in ("clinical", "combined"))
     change = (
-        f"With it the validated {label} goes from {clinical.value:.3f} to {combined.value:.3f}, a "
-        f"gain of {gain.value:.3f} (95% interval {gain.lower:.3f} to {gain.upper:.3f})"
+        f"With it the validated {question.label} goes from {clinical:.3f} to {combined:.3f}, a "
+        f"gain of {gain.value:z.3f}"
     )
-    answer: Answer = "no evidence"
-    finding = f"There is no evidence that {marker} adds to the clinical model"
+    if not math.isnan(gain.upper):
+        change += f" ({question.level} interval {gain.lower:z.3f} to {gain.upper:z.3f})"
+
+    answer: Answer = "carries information" if p_value <= ERROR_RATE else "no evidence"
     if events < FEWEST_EVENTS:
         answer = "too few events"
-        finding = f"There are too few events to tell whether {marker} adds value"
-        change += f", but that rests on {events} {counted}, and a verdict needs {FEWEST_EVENTS}."
-    elif not gain.lower > 0:
-        change += ". That does not rule a gain out." if gain.upper > 0 else "."
-    elif not validated(measures, "brier", "gain").value <= 0:
-        change += ", but the Brier score gets worse: the predicted risks are less accurate."
-    else:
+        change += f", but that rests on {events} {unit}, and a verdict needs {FEWEST_EVENTS}"
+    elif gain.lower > 0 and estimates["brier", "gain"].value <= 0:
         answer = "adds value"
-        finding = f"{marker[0].upper()}{marker[1:]} adds value to the clinical model"
-        change += ", and the Brier score is no worse."
-    miscalibration, figures = _miscalibration(measures)
-    text = f"{with_miscalibration(finding, answer, miscalibration)}. {change}"
-    if figures:
-        text += f" In the combined model {figures}."
-    guide = "" if model.outcome == "competing risks" else _explained_variation(measures, answer)
-    obstacles = _nomogram_obstacles(measures, answer)
-    return Verdict(answer, text, measure, gain, events, obstacles, miscalibration, guide)
+        change += ", and the Brier score is no worse"
+    elif gain.lower > 0:
+        change += ", but the Brier score gets worse: the predicted risks are less accurate"
+
+    shown = answer in ("adds value", "carries information") and gain.value > 0
+    target = question.target_gain or (gain.value if shown else math.nan)
+    needed = _new_study(target, estimates[measure, "gain"], len(question.outcome), events)
+    miscalibration, figures = _miscalibration(estimates)
+    finding = _FINDINGS[answer].format(evidence.phrase)
+    sentences = [
+        with_miscalibration(finding[0].upper() + finding[1:], answer, miscalibration),
+        _direction(evidence, p_value),
+        change,
+        _ruled_out(gain, answer, frozen=estimates[measure, "gain"].shape == "plain"),
+        _test(evidence.test, p_value, question.markers),
+        _plan(target, needed, evidence),
+        figures and f"In the combined model {figures}",
+    ]
+    return Verdict(
+        marker=evidence.marker,
+        answer=answer,
+        text=" ".join(f"{sentence}." for sentence in sentences if sentence),
+        measure=measure,
+        gain=gain,
+        events=events,
+        test=evidence.test,
+        p_value=p_value,
+        opposite_direction=bool(evidence.opposite),
+        target_gain=target,
+        patients_needed=needed,
+        minimum_size=evidence.combined and minimum_size(evidence.combined, question.outcome),
+        nomogram_obstacles=_nomogram_obstacles(estimates, answer),
+        miscalibration=miscalibration,
+        explained_variation=_explained_variation(estimates, answer),
+    )
+
+
+def simultaneous_interval(difference: Validated, count: int) -> Estimate:
+    """Return a difference's interval, widened so that ``count`` such hold at once with 95%."""
+    z = float(ndtri(1 - ERROR_RATE / 2 / count))
+    value, error = float(difference.value), float(difference.standard_error)
+    if not error > 1e-12:
+        # Two models that order every pair alike show nothing about pairs that were not seen.
+        return Estimate(value, math.nan, math.nan)
+    if difference.shape == "nested gain":
+        return nested_gain_interval(value, error, z)
+    return Estimate(value, value - z * error, value + z * error)
+
+
+def held_to_the_test(measures: pd.DataFrame, estimates: Estimates, p_value: float) -> pd.DataFrame:
+    """Let a refitted gain's interval show an improvement only if the test agrees, at its level.
+
+    That caps how often a useless marker seems to help, whatever the interval's approximations.
+    """
+    if p_value <= ERROR_RATE / 2:
+        return measures
+    keys = zip(measures["measure"], measures["model"], strict=True)
+    shapes = np.array([estimates[key].shape for key in keys])
+    return measures.assign(
+        lower=measures["lower"].mask(shapes == "nested gain", measures["lower"].clip(upper=0)),
+        upper=measures["upper"].mask(shapes == "nested loss", measures["upper"].clip(lower=0)),
+    )
+
+
+def verdict_table(verdicts: Sequence[Verdict]) -> pd.DataFrame:
+    rows = []
+    for one in verdicts:
+        size = one.minimum_size or (math.nan,) * 3
+        rows.append(
+            {"marker": one.marker, "verdict": one.answer, "measure": one.measure}
+            | {"gain": one.gain.value, "lower": one.gain.lower, "upper": one.gain.upper}
+            | {"events": one.events, "test": one.test, "p_value": one.p_value}
+            | {"opposite_direction": one.opposite_direction, "target_gain": one.target_gain}
+            | {"patients_needed": one.patients_needed}
+            | dict(zip(("minimum_patients", "parameters", "r_squared"), size, strict=True))
+            | {"text": one.text}
+        )
+    return pd.DataFrame(rows).astype({"patients_needed": "Int64"})
+
+
+def among_several(verdicts: pd.DataFrame) -> tuple[str, str]:
+    """Sum up a table of several verdicts, as a headline in lower case and as sentences."""
+    names = {answer: verdicts.loc[verdicts["verdict"] == answer, "marker"] for answer in _FINDINGS}
+    best = next(answer for answer in names if len(names[answer]))
+    count, markers = len(names[best]), counted(len(verdicts), "marker")
+    headline = {
+        "adds value": f"{count} of {markers} {'adds' if count == 1 else 'add'} value",
+        "carries information": f"{count} of {markers} {'carries' if count == 1 else 'carry'} "
+        "information, but a gain in accuracy is not shown",
+        "no evidence": f"no evidence that any of {markers} adds value",
+        "too few events": f"too few events to tell whether any of {markers} adds value",
+    }[best]
+    groups = {answer.capitalize(): found for answer, found in names.items()}
+    opposite = verdicts["opposite_direction"] & (verdicts["p_value"] <= ERROR_RATE)
+    groups["Works in the opposite direction"] = verdicts.loc[opposite, "marker"]
+    sentences = [f"{label}: {listed(found)}." for label, found in groups.items() if len(found)]
+    return headline, " ".join([*sentences, "The verdicts allow for the number of markers."])
 
 
 def with_miscalibration(finding: str, answer: Answer, miscalibration: str) -> str:
@@ -120,11 +270,55 @@ def with_miscalibration(finding: str, answer: Answer, miscalibration: str) -> st
     return f"{finding}, {joint} {miscalibration}" if miscalibration else finding
 
 
-def _miscalibration(measures: pd.DataFrame) -> tuple[str, str]:
+def _direction(evidence: Evidence, p_value: float) -> str:
+    if not evidence.opposite:
+        return ""
+    verb = "works" if p_value <= ERROR_RATE else "leans, perhaps by chance,"
+    return f"It {verb} in the opposite direction: {evidence.opposite}"
+
+
+def _ruled_out(gain: Estimate, answer: Answer, *, frozen: bool) -> str:
+    if answer == "too few events":
+        return ""
+    if math.isnan(gain.upper):
+        return "The two models rank the patients alike, so the gain has no interval"
+    # Neither interval speaks of a model that is fitted to more patients.
+    models = "these frozen models" if frozen else "the models fitted here"
+    gains = f"gains above {gain.upper:.3f} are" if gain.upper > 0 else "any gain is"
+    return f"For {models}, {gains} ruled out"
+
+
+def _test(test: str, p_value: float, markers: int) -> str:
+    size = "p < 0.001" if p_value < 0.0005 else f"p = {p_value:.3f}"
+    allowing = f", allowing for {counted(markers, 'marker')}" * (markers > 1)
+    return f"For information beyond the clinical variables, the {test} gives {size}{allowing}"
+
+
+def _new_study(target: float, gain: Validated, patients: int, events: int) -> float:
+    """The patients needed, to two figures, and at least enough for a verdict's events."""
+    needed = patients_needed(target, gain, patients)
+    if math.isnan(needed):
+        return needed
+    needed = max(needed, patients * FEWEST_EVENTS / max(events, 1))
+    step = 10.0 ** (math.floor(math.log10(needed)) - 1)
+    return math.ceil(needed / step) * step
+
+
+def _plan(target: float, needed: float, evidence: Evidence) -> str:
+    if math.isnan(needed):
+        return ""
+    study = "of the score as it stands " * (evidence.test == GLOBAL_TEST)
+    return (
+        f"To show a true gain of {target:.2g} with {POWER:.0%} power, a new study {study}would "
+        f"need about {needed:,.0f} patients like these"
+    )
+
+
+def _miscalibration(estimates: Estimates) -> tuple[str, str]:
     """How the combined model's risks are off, and the figures that show it; or two empty texts."""
     faults, figures = [], []
     for measure, (label, low, high, if_below, if_above) in reversed(_CALIBRATED.items()):
-        found = validated(measures, measure, "combined")
+        found = _combined(estimates, measure)
         if found.value < low or found.value > high:
             verb = "are" if found.lower > 1 or found.upper < 1 else "may be"
             fault = if_above if found.value > high else if_below
@@ -138,8 +332,10 @@ def _miscalibration(measures: pd.DataFrame) -> tuple[str, str]:
     return f"the predicted risks {' and '.join(faults)}", " and ".join(figures)
 
 
-def _explained_variation(measures: pd.DataFrame, answer: Answer) -> str:
-    gain = validated(measures, "explained_variation", "gain").value
+def _explained_variation(estimates: Estimates, answer: Answer) -> str:
+    if ("explained_variation", "gain") not in estimates:
+        return ""
+    gain = float(estimates["explained_variation", "gain"].value)
     guide = f"the {_WORTHWHILE_EXPLAINED_VARIATION:.0%} proposed as worthwhile for one patient"
     if not gain >= _WORTHWHILE_EXPLAINED_VARIATION:
         return f"The gain in explained variation, {gain:.1%}, is below {guide}."
@@ -148,11 +344,17 @@ def _explained_variation(measures: pd.DataFrame, answer: Answer) -> str:
     return f"The gain in explained variation, {gain:.1%}, cannot be relied on, given this verdict."
 
 
-def _nomogram_obstacles(measures: pd.DataFrame, answer: Answer) -> tuple[str, ...]:
+def _nomogram_obstacles(estimates: Estimates, answer: Answer) -> tuple[str, ...]:
     obstacles = [] if answer == "adds value" else [f"The verdict is '{answer}', not 'adds value'."]
     for measure, (label, low, high, *_) in _CALIBRATED.items():
-        value = validated(measures, measure, "combined").value
+        value = _combined(estimates, measure).value
         if not low <= value <= high:
             found = "undefined" if np.isnan(value) else f"{value:.3f}"
             obstacles.append(f"The validated {label} is {found}; it must be {low:g} to {high:g}.")
     return tuple(obstacles)
+
+
+def _combined(estimates: Estimates, measure: str) -> Estimate:
+    """Calibration is measured only for the first of several markers."""
+    found = estimates.get((measure, "combined"))
+    return Estimate(math.nan, math.nan, math.nan) if found is None else found.interval()

@@ -1,0 +1,148 @@
+"""Tests that a marker is related to the outcome beyond the clinical variables.
+
+They need no R, so that a saved model can be validated without it. Tied times are Breslow's.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.linalg import orth
+from scipy.special import chdtrc
+
+from pyclassifiability.arrays import Floats
+from pyclassifiability.cohort.outcomes import Outcome
+from pyclassifiability.learners.averaged.likelihood import Likelihood, likelihood_of
+from pyclassifiability.learners.signature import precision
+
+_NEWTON_STEPS, _HALVINGS = 50, 30
+_NEGLIGIBLE = 1e-9
+_RISK_GROUPS, _FEWEST_IN_GROUP = 5, 10
+# As in the gene score, no gene counts for more than this many standard deviations.
+_CLIP = 3.0
+# How the error rate is shared between many genes with weak effects, and one with a strong effect.
+_SHARES = np.array([[0.8], [0.2]])
+_BLOCK_CELLS = 2**21
+_SCORES_AT_ONCE = 250
+
+
+class Maximum(NamedTuple):
+    """A logistic, Cox or Fine-Gray model at the maximum of its likelihood.
+
+    ``basis`` is patients x coefficients, centred and orthonormal, and spans the design matrix.
+    ``chi_squared`` is twice the log likelihood's rise over that of no covariates.
+    """
+
+    likelihood: Likelihood
+    basis: Floats
+    predictor: Floats
+    chi_squared: float
+
+    @classmethod
+    def of(cls, design: Floats, outcome: Outcome) -> Self:
+        """Fit a design matrix by Newton's method. Where it separates, the likelihood levels off."""
+        likelihood, centred = likelihood_of(outcome), design[:, np.ptp(design, axis=0) > 0]
+        centred = centred - centred.mean(axis=0)
+        basis = orth(centred / centred.std(axis=0), _NEGLIGIBLE) if centred.size else centred
+        columns, share = _with_constant(basis), outcome.poor.mean()
+        predictor = np.full(len(outcome), np.log(share / (1 - share)) if share < 1 else 0.0)
+        start = value = likelihood.at(predictor)[0]
+        for _ in range(_NEWTON_STEPS):
+            _, residuals, weights = likelihood.at(predictor)
+            curvature = likelihood.information(columns, predictor, weights)
+            step = columns @ np.linalg.lstsq(curvature, columns.T @ residuals, _NEGLIGIBLE)[0]
+            trials = (predictor + step / 2**halvings for halvings in range(_HALVINGS))
+            predictor = next((x for x in trials if likelihood.at(x)[0] >= value), predictor)
+            before, value = value, likelihood.at(predictor)[0]
+            if value - before < _NEGLIGIBLE:
+                break
+        return cls(likelihood, basis, predictor, 2 * (value - start))
+
+    @property
+    def coefficients(self) -> int:
+        """Their number, without the intercept or any that is aliased."""
+        return int(self.basis.shape[1])
+
+    @property
+    def residuals(self) -> Floats:
+        """Each patient's class less its probability, or their martingale residual."""
+        return self.likelihood.at(self.predictor)[1]
+
+    def score_z(self, markers: Floats) -> Floats:
+        """Return the signed score statistic for adding each column of patients x markers."""
+        _, residuals, weights = self.likelihood.at(self.predictor)
+        own, statistics = _with_constant(self.basis), []
+        for start in range(0, markers.shape[1], _SCORES_AT_ONCE):
+            block, k = _standardised(markers[:, start : start + _SCORES_AT_ONCE]), own.shape[1]
+            whole = self.likelihood.information(np.hstack([own, block]), self.predictor, weights)
+            shared = np.linalg.lstsq(whole[:k, :k], whole[:k, k:], _NEGLIGIBLE)[0]
+            variance = np.diag(whole)[k:] - np.sum(whole[:k, k:] * shared, axis=0)
+            variance[variance < _NEGLIGIBLE * len(block)] = np.inf
+            statistics.append(residuals @ block / np.sqrt(variance))
+        return np.concatenate(statistics)
+
+
+def likelihood_ratio_test(clinical: Maximum, combined: Maximum) -> float:
+    """Return the p-value for a marker that was fixed before these outcomes were seen.
+
+    The statistic runs high in small cohorts, so it gets Bartlett's correction for the normal linear
+    model. The test is not valid for a score learnt from the outcomes, even a pre-validated one.
+    """
+    patients, added = len(clinical.predictor), combined.coefficients - clinical.coefficients
+    correction = max(patients - clinical.coefficients - 2 - added / 2, 0) / patients
+    statistic = max(combined.chi_squared - clinical.chi_squared, 0) * correction
+    return float(chdtrc(added, statistic)) if added > 0 else 1.0
+
+
+def global_test(clinical: Maximum, expression: Floats, seed: int, permutations: int) -> float:
+    """Return the p-value of a permutation test that none of patients x genes adds to the model.
+
+    It joins two statistics of the genes' scores: their sum of squares (Goeman et al. 2004), and
+    the largest, without which a few strong genes would be lost among thousands.
+    """
+    generator, patients = np.random.default_rng(seed), len(clinical.predictor)
+    residuals = [clinical.residuals[:, None]]
+    at_once = max(_BLOCK_CELLS // patients, 1)
+    statistics = []
+    for start in range(0, permutations, at_once):
+        residuals.append(_shuffled(clinical, min(at_once, permutations - start), generator))
+        statistics.append(_gene_statistics(np.hstack(residuals), clinical.basis, expression))
+        residuals.clear()
+    as_large = [len(x) - np.searchsorted(np.sort(x), x) for x in np.hstack(statistics).round(8)]
+    joint = np.min(as_large / _SHARES, axis=0)
+    return float(np.mean(joint <= joint[0]))
+
+
+def _shuffled(clinical: Maximum, count: int, generator: np.random.Generator) -> Floats:
+    """Patients x shuffles. Residuals vary and skew with the risk, so only like patients swap."""
+    predictor = clinical.predictor.round(8)
+    groups = min(_RISK_GROUPS, max(len(predictor) // _FEWEST_IN_GROUP, 1))
+    group = np.searchsorted(np.quantile(predictor, np.arange(1, groups) / groups), predictor)
+    shuffled = np.repeat(clinical.residuals[:, None], count, axis=1)
+    for rows in (group == each for each in np.unique(group)):
+        shuffled[rows] = generator.permuted(shuffled[rows], axis=0)
+    return shuffled
+
+
+def _gene_statistics(residuals: Floats, basis: Floats, expression: Floats) -> Floats:
+    """The mean and the largest of the genes' squared scores, for each column of residuals."""
+    # The real residuals are orthogonal to the clinical variables. Shuffled ones are made so and
+    # rescaled, as by Freedman and Lane (1983), or they would be too small and the test liberal.
+    residuals -= basis @ (basis.T @ residuals)
+    size = np.linalg.norm(residuals, axis=0)
+    residuals /= np.where(size > np.sqrt(_NEGLIGIBLE), size, np.inf)
+    total, largest = np.zeros((2, residuals.shape[1]))
+    step = max(_BLOCK_CELLS // max(residuals.shape), 1)
+    for start in range(0, expression.shape[1], step):
+        genes = _standardised(expression[:, start : start + step]).clip(-_CLIP, _CLIP)
+        squares = np.square(genes.T @ residuals)
+        total, largest = total + squares.sum(axis=0), np.maximum(largest, squares.max(axis=0))
+    return np.array([total / expression.shape[1], largest])
+
+
+def _standardised(columns: Floats) -> Floats:
+    return np.asarray((columns - columns.mean(axis=0)) * precision(columns))
+
+
+def _with_constant(basis: Floats) -> Floats:
+    """A partial likelihood ignores the constant, and least squares then passes over it."""
+    return np.column_stack([np.full(len(basis), len(basis) ** -0.5), basis])

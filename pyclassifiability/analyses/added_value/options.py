@@ -1,0 +1,184 @@
+"""The options of an added-value analysis, and the markers, forms and splits that they choose."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+import msgspec
+import numpy as np
+
+from pyclassifiability.analyses.added_value.evidence import GENE_SCORE, Marker
+from pyclassifiability.analyses.added_value.signatures import Signatures
+from pyclassifiability.analyses.genes import GeneCounts
+from pyclassifiability.analyses.risks.tables import Cutoff
+from pyclassifiability.analyses.study import GivenFolds, Horizon, strata, users_splits
+from pyclassifiability.cohort.cohort import Cohort
+from pyclassifiability.cohort.options import MARKER
+from pyclassifiability.cohort.wording import counted, listed, unused_name
+from pyclassifiability.errors import InputError
+from pyclassifiability.learners.averaged.learner import AllGenes
+from pyclassifiability.learners.design import Form, check_logarithm
+from pyclassifiability.learners.expression import TopGenes
+from pyclassifiability.learners.training import Study
+from pyclassifiability.options import RESAMPLING, Count, Probability, Seed, about, refuse_given
+from pyclassifiability.resampling import splits as draw
+
+_FEWEST_BOOTSTRAP_SAMPLES = 20
+_ENTER_AS = "variables, or markers, to enter as"
+
+
+class AddedValueOptions(msgspec.Struct, frozen=True):
+    """The options that decide an added-value analysis."""
+
+    horizon: Horizon = None
+    signature: Annotated[
+        tuple[str, ...],
+        about("published signatures: GMT, or a table of genes and any weights", "FILE", MARKER),
+    ] = ()
+    random_sets: Annotated[
+        Annotated[int, msgspec.Meta(ge=1, le=100_000)],
+        about("the random gene sets among which each signature is ranked", "N", MARKER),
+    ] = 1000
+    no_gene_score: Annotated[
+        bool, about("beside a signature, do not also learn a score from all genes", None, MARKER)
+    ] = False
+    target_gain: Annotated[
+        Annotated[float, msgspec.Meta(gt=0, lt=0.5)] | None,
+        about("the gain in AUC or c-index to plan a study for (default: the estimate)", "GAIN"),
+    ] = None
+    log: Annotated[tuple[str, ...], about(f"{_ENTER_AS} log(x)", "A,B")] = ()
+    log1p: Annotated[tuple[str, ...], about(f"{_ENTER_AS} log(1 + x)", "A,B")] = ()
+    splines: Annotated[tuple[str, ...], about(f"{_ENTER_AS} ns(x, df = 3)", "A,B")] = ()
+    n_genes: Annotated[
+        Count | None, about("a short panel of the N strongest genes, in place of all of them", "N")
+    ] = None
+    gene_counts: GeneCounts = ()
+    cutoff: Cutoff = None
+    categories: Annotated[
+        tuple[Probability, ...],
+        about("the risks at which the NRI's higher categories start (default: the cut-off)", "P,Q"),
+    ] = ()
+    validation: Annotated[
+        Literal["cv", "split", "bootstrap"],
+        about("repeated cross-validation, one split, or the bootstrap", group=RESAMPLING),
+    ] = "cv"
+    repeats: Annotated[
+        Annotated[int, msgspec.Meta(ge=1, le=2000)] | None,
+        about("repeats of cv (default: 20), or bootstrap samples (200)", "N", RESAMPLING),
+    ] = None
+    k: Annotated[
+        Annotated[int, msgspec.Meta(ge=2, le=1_000_000)],
+        about("the number of stratified folds", "K", RESAMPLING),
+    ] = 5
+    test_share: Annotated[
+        Probability | None, about("what a split holds out (default: a third)", "P", RESAMPLING)
+    ] = None
+    folds: GivenFolds = None
+    seed: Seed = 1
+
+
+def chosen_markers(
+    cohort: Cohort, study: Study, chosen: AddedValueOptions, given: dict[str, Any]
+) -> tuple[list[Marker], Signatures | None]:
+    """Return the markers, which are the columns, the signatures and the learnt score in turn."""
+    if not study.whole().clinical.terms:
+        raise InputError(
+            "There is no clinical model to add to. Name at least one variable that differs "
+            "between patients, with --variables."
+        )
+    markers, signatures = _columns(cohort, study), None
+    # These values state nothing, although they are not None.
+    given = given | {
+        name: getattr(chosen, name) or None for name in ("gene_counts", "no_gene_score")
+    }
+    if chosen.signature:
+        if cohort.expression is None:
+            raise InputError("A signature is scored from the patients' genes. Give --expression.")
+        taken = [GENE_SCORE, *(variable.name for variable in study.variables)]
+        stated = given["signature"] if isinstance(given["signature"], Mapping) else chosen.signature
+        signatures = Signatures.find(stated, cohort.genes, study, taken)
+        markers += map(Marker._make, signatures.scores.items())
+    else:
+        refuse_given(given, ["random_sets", "no_gene_score"], "without --signature")
+    if cohort.expression is not None and not chosen.no_gene_score:
+        genes = TopGenes(chosen.n_genes) if chosen.n_genes else AllGenes(beside_clinical=True)
+        markers.append(Marker(unused_name(GENE_SCORE, [one.name for one in markers]), genes))
+    elif not markers:
+        raise InputError("Name a marker column with --marker, or give genes with --expression.")
+    else:
+        refuse_given(given, ["n_genes", "gene_counts"], "where no gene score is learnt")
+    return markers, signatures
+
+
+def _columns(cohort: Cohort, study: Study) -> list[Marker]:
+    markers: list[Marker] = []
+    for j, variable in list(enumerate(study.variables))[len(cohort.variables) :]:
+        if np.ptp(study.patients.clinical[:, j]) == 0:
+            raise InputError(f"The marker '{variable.name}' is the same for every patient.")
+        if not markers and cohort.risk_groups is not None and len(variable.levels or ()) > 2:
+            raise InputError(
+                "--risk-groups splits the marker into low and high, which its levels are not."
+            )
+        markers.append(Marker(variable.name, j))
+    return markers
+
+
+def chosen_forms(study: Study, chosen: AddedValueOptions) -> dict[str, Form]:
+    """Return how the variables and markers that are not plain enter a regression, by name."""
+    columns = dict(zip(study.variables, study.patients.clinical.T, strict=True))
+    by_name, forms = {variable.name: variable for variable in columns}, dict[str, Form]()
+    asked: dict[Form, tuple[str, ...]] = {
+        "log": chosen.log,
+        "log1p": chosen.log1p,
+        "spline": chosen.splines,
+    }
+    for form, names in asked.items():
+        for name in names:
+            if name not in by_name:
+                raise InputError(
+                    f"'{name}' cannot enter as {form}: it is not among {listed(by_name)}."
+                )
+            if (own := "factor" if by_name[name].levels else forms.setdefault(name, form)) != form:
+                raise InputError(f"'{name}' cannot enter as {form}: it enters as {own}.")
+    for name, form in forms.items():
+        check_logarithm(name, form, columns[by_name[name]])
+    return forms
+
+
+def chosen_splits(
+    study: Study, chosen: AddedValueOptions, given: dict[str, Any], *, learnt: bool
+) -> tuple[draw.Splits, str]:
+    """Return the splits and their scheme in words. ``learnt`` says that a gene score is."""
+    if chosen.folds is not None:
+        fixed = ["validation", "repeats", "k", "test_share"]
+        refuse_given(given, fixed, "beside --folds, which fixes it")
+        splits = users_splits(chosen.folds, study)
+        return splits, f"cross-validation on given folds, in {counted(len(splits.folds), 'repeat')}"
+    idle = {"cv": ["test_share"], "split": ["k", "target_gain"], "bootstrap": ["k", "test_share"]}
+    refuse_given(given, idle[chosen.validation], f"on --validation {chosen.validation}")
+    count = chosen.repeats or {"cv": 20, "split": 1, "bootstrap": 200}[chosen.validation]
+    repeats, outcome = draw.generators(chosen.seed, count, one_stream=False), study.outcome
+    if chosen.validation == "cv":
+        if chosen.k > (most := min(outcome.events, len(outcome) // 2)):
+            raise InputError(
+                "Every fold needs an event and a patient to compare it with, and there are "
+                f"{outcome}. Ask for at most {most} folds with --k."
+            )
+        splits = draw.k_fold(strata(study), chosen.k, repeats)
+        scheme = (
+            f"{splits.scheme} cross-validation, run {f'{count} times' if count > 1 else 'once'}"
+        )
+    elif chosen.validation == "split":
+        if count != 1:
+            raise InputError("A split sample is not repeated. Leave out --repeats, or use cv.")
+        splits = draw.split_sample(strata(study), share := chosen.test_share or 1 / 3, repeats[0])
+        scheme = f"a split sample, with {share:.0%} of patients held out"
+    else:
+        if count < _FEWEST_BOOTSTRAP_SAMPLES:
+            raise InputError(
+                f"The bootstrap needs --repeats of {_FEWEST_BOOTSTRAP_SAMPLES} or more."
+            )
+        # A gene score that was fitted to noise would fool Harrell's correction.
+        splits = draw.bootstrap(len(study), repeats, out_of_bag=learnt)
+        use = "scored out of bag" if learnt else "correcting for optimism"
+        scheme = f"{count} bootstrap samples, {use}"
+    return splits, scheme

@@ -1,0 +1,162 @@
+"""Published signatures in a cohort: the genes that it has, and the rank among random gene sets."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csc_array
+
+from pyclassifiability.analyses.added_value.information import Maximum
+from pyclassifiability.arrays import Floats
+from pyclassifiability.cohort.readers.source import Source
+from pyclassifiability.cohort.signatures import (
+    GeneIndex,
+    Signature,
+    given_signatures,
+    read_signatures,
+)
+from pyclassifiability.cohort.wording import counted, listed, unused_name
+from pyclassifiability.errors import InputError
+from pyclassifiability.learners.signature import FixedGenes, precision
+from pyclassifiability.learners.training import Study
+from pyclassifiability.measures.intervals import Z_95
+from pyclassifiability.measures.sample import blocks
+
+
+@dataclass(frozen=True, eq=False)
+class Signatures:
+    """The signatures that were given, and the scores of those that the cohort has genes of.
+
+    Attributes
+    ----------
+    genes
+        ``signature, gene, weight, present``. A gene that never varies counts as absent.
+    checksums
+        The SHA-256 of each file.
+    """
+
+    scores: dict[str, FixedGenes]
+    genes: pd.DataFrame
+    checksums: dict[str, str]
+
+    @classmethod
+    def find(
+        cls,
+        given: Sequence[str] | Mapping[Any, Any],
+        genes: Sequence[str],
+        study: Study,
+        taken: Collection[str],
+    ) -> Self:
+        """Read files or a mapping, and give the signatures names that are not ``taken``."""
+        index, sources = GeneIndex(genes), [] if isinstance(given, Mapping) else given
+        files = [Source(path) for path in sources]
+        signatures = given_signatures(given) if isinstance(given, Mapping) else []
+        signatures += [one for file in files for one in read_signatures(file, index)]
+        varies, names = np.not_equal(*study.gene_range), set(taken)
+        scores, rows = {}, []
+        for signature in signatures:
+            names.add(name := unused_name(signature.name, names))
+            found = index.find(signature.weights)
+            found = {
+                gene: kept for gene in found if (kept := [j for j in found[gene] if varies[j]])
+            }
+            rows += [(name, gene, w, gene in found) for gene, w in signature.weights.items()]
+            if (score := _score(signature, found)).genes:
+                scores[name] = score
+        table = pd.DataFrame(rows, columns=["signature", "gene", "weight", "present"])
+        if table.empty or table["present"].any() > bool(scores):
+            raise InputError("--signature gives no gene with a weight other than 0. List some.")
+        if not scores:
+            raise InputError(
+                f"No gene of --signature is in the expression table. The signature's are named "
+                f"like {listed(table['gene'], 3)}, and the table's like {listed(genes, 3)}. Use "
+                "the same kind of id; if the table has it in another column, give --gene-column."
+            )
+        checksums = {f"signature ({file.name})": file.checksum() for file in files}
+        return cls(scores, table, checksums)
+
+    def notes(self) -> list[str]:
+        notes = []
+        for name in self.genes["signature"].unique().tolist():
+            own = self.genes[self.genes["signature"] == name]
+            absent = own.loc[~own["present"], "gene"]
+            if name not in self.scores:
+                notes.append(f"The signature '{name}' has no usable gene here, and is left out.")
+            elif len(absent):
+                doubt = ", so this is a weak test of it" * (2 * len(absent) > len(own))
+                notes.append(
+                    f"The signature '{name}' is scored without {len(absent):,} of its "
+                    f"{counted(len(own), 'gene')}{doubt}. Absent or constant: {listed(absent)}."
+                )
+        return notes
+
+    def ranked(self, study: Study, clinical: Maximum, sets: int) -> pd.DataFrame:
+        """Set each signature's score statistics among those of random sets with its weights."""
+        models = {"alone": Maximum.of(np.empty((len(study), 0)), study.outcome), "added": clinical}
+        expression, rows = study.patients.expression, []
+        everything = blocks(np.arange(study.gene_count), len(study))
+        precisions = np.concatenate([precision(expression[:, block]) for block in everything])
+        for name, score in self.scores.items():
+            own = self.genes[self.genes["signature"] == name]
+            row = {"signature": name, "genes": len(own), "present": int(own["present"].sum())}
+            # Random sets that must share most of its genes would say nothing of it.
+            drawn = sets if 2 * len(score.genes) <= np.count_nonzero(precisions) else 0
+            scores = _with_random_sets(score, expression, precisions, drawn, study.seed)
+            row["random_sets"] = drawn
+            for model, fit in models.items():
+                z = fit.score_z(scores)
+                size = np.abs(z).round(8)
+                significant = np.mean(size[1:] > Z_95) if drawn else np.nan
+                rank = np.count_nonzero(size >= size[0]) if drawn else np.nan
+                row |= {f"z_{model}": z[0], f"rank_{model}": rank}
+                row |= {f"random_significant_{model}": significant}
+            rows.append(row)
+        return pd.DataFrame(rows).astype({f"rank_{model}": "Int64" for model in models})
+
+
+def ranks_in_words(table: pd.DataFrame) -> list[str]:
+    """Say of each signature how it stands among the random sets."""
+    sentences = []
+    for row in table.to_dict("records"):
+        name, sets = f"'{row['signature']}'", row["random_sets"]
+        text = f"{name} holds over half of the genes, so it is not ranked among random sets."
+        if sets:
+            text = (
+                f"Beside {counted(sets, 'random set')} of {counted(row['present'], 'gene')}, "
+                f"{name} ranks {row['rank_alone']:,} alone and {row['rank_added']:,} beyond the "
+                f"clinical variables, where 1 is the strongest. Of those sets "
+                f"{row['random_significant_alone']:.0%} have p < 0.05 alone, and "
+                f"{row['random_significant_added']:.0%} beyond the clinical variables."
+            )
+        if row["z_alone"] < -Z_95:
+            text += " Alone it works in the opposite direction: higher scores go with lower risk."
+        sentences.append(text)
+    return sentences
+
+
+def _score(signature: Signature, found: Mapping[str, list[int]]) -> FixedGenes:
+    """The rows of a repeated id share their gene's weight."""
+    weights = defaultdict[int, float](float)
+    for gene, positions in found.items():
+        for position in positions:
+            weights[position] += signature.weights[gene] / len(positions)
+    genes = tuple(sorted(position for position, weight in weights.items() if weight))
+    # The weights' own scale means nothing, and a tiny one would pass for a constant score.
+    largest = max(map(abs, weights.values()), default=1)
+    return FixedGenes(genes, tuple(float(weights[j] / largest) for j in genes))
+
+
+def _with_random_sets(
+    score: FixedGenes, expression: Floats, precisions: Floats, sets: int, seed: int
+) -> Floats:
+    """Patients x scores: the signature's own, and then those of random genes with its weights."""
+    generator, size, usable = np.random.default_rng(seed), len(score.genes), precisions.nonzero()[0]
+    drawn = (generator.choice(usable, size, replace=False) for _ in range(sets))
+    genes = np.array([score.genes, *drawn])
+    entries = (precisions[genes] * score.weights).ravel(), genes.ravel()
+    weights = csc_array((*entries, size * np.arange(sets + 2)), (len(precisions), sets + 1))
+    patients = blocks(np.arange(len(expression)), len(precisions) // 8)
+    return np.vstack([expression[rows] @ weights for rows in patients])

@@ -1,0 +1,209 @@
+"""Published signatures: their files, their scores, and several markers on the same folds."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import pyclassifiability as pc
+from pyclassifiability.cli.main import main
+from pyclassifiability.cohort.readers.source import Source
+from pyclassifiability.cohort.signatures import GeneIndex, read_signatures
+from tests.added_value.cohorts import OUTCOMES, analyse, cohort, measure
+
+PLANTED = [f"gene{number}" for number in range(10)]
+NOISE = [f"gene{number}" for number in range(20, 30)]
+WEIGHTED = {"s": {"TP53": 0.5, "ESR1": -1.25, "GONE": 2}}
+SIGNED = {"s": {"TP53": 1, "ESR1": -1, "GONE": 1}}
+PLAIN = {"s": {"TP53": 1, "ESR1": 1, "GONE": 1}}
+SETS = {"a": {"TP53": 1, "ESR1": 1}, "b": {"MKI67": 1}}
+
+
+def read(path):
+    found = read_signatures(Source(path), GeneIndex(["TP53", "ESR1", "MKI67"]))
+    return {signature.name: signature.weights for signature in found}
+
+
+def alone(source, signature, **options):
+    return analyse(source, signature=signature, no_gene_score=True, n_genes=None, **options)
+
+
+def tables(source):
+    status = source.outcome.status
+    clinical = source.clinical.assign(poor=status, status=status, time=source.outcome.time)
+    return pd.DataFrame(source.expression, source.samples, source.genes), clinical
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        ("s.txt", "TP53\nESR1\nGONE\n", PLAIN),
+        ("s.txt", "GONE\nTP53\nESR1\nTP53\n", PLAIN),
+        ("s.grp", "# From table 2\nTP53\n\nESR1\nGONE", PLAIN),
+        ("s.csv", "Table 2 of the paper\nGene symbol\nTP53\nESR1\nGONE\n", PLAIN),
+        ("s.txt", "TP53, ESR1, GONE\n", PLAIN),
+        ("s.csv", '"","x"\n"1","TP53"\n"2","ESR1"\n"3","GONE"\n', PLAIN),
+        ("s.csv", "Entrez ID,Symbol,Name\n7157,TP53,p 53\n2099,ESR1,ER\n1,GONE,none\n", PLAIN),
+        ("s.csv", "gene,weight\nTP53,0.5\nESR1,-1.25\nGONE,2\n", WEIGHTED),
+        ("s.csv", "gene,weight\nTP53,0.25\nESR1,-1.25\nGONE,2\nTP53,0.75\n", WEIGHTED),
+        ("s.csv", "p;Coefficient;Gene\n0,1;0,5;TP53\n0,1;-1,250;ESR1\n0,3;2;GONE\n", WEIGHTED),
+        ("s.tsv", "GONE\t2\nTP53\t0.5\nESR1\t\u22121.25\n", WEIGHTED),
+        ("s.txt", "TP53 0.5\nESR1 -1.25\nGONE 2\n", WEIGHTED),
+        ("s.csv", '"","x"\n"TP53",0.5\n"ESR1",-1.25\n"GONE",2\n', WEIGHTED),
+        ("s.csv", "gene,weight,sign\nTP53,0.5,+\nESR1,1.25,-\nGONE,2,+\n", WEIGHTED),
+        ("s.csv", "gene,direction\nTP53,Up\nESR1,down-regulated\nGONE,+1\n", SIGNED),
+        ("s.csv", "gene,in poor prognosis\nTP53,up\nESR1,down\nGONE,up\n", SIGNED),
+        ("s.csv", "gs_name,gene_symbol\na,TP53\nb,MKI67\na,ESR1\n", SETS),
+        ("s.gmt", "a\thttp://x, y\tTP53\tESR1\t\r\nb\t\tMKI67\r\n", SETS),
+        ("s.txt", "a\tna\tTP53\tESR1\nb\tna\tMKI67\t\n", SETS),
+        ("s.gmt", "s\tTP53\tESR1\tGONE\n", PLAIN),
+    ],
+)
+def test_files_as_people_save_them(name, text, expected, tmp_path):
+    (tmp_path / name).write_text(text, "utf-8")
+    assert read(tmp_path / name) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("s.csv", "gene,HR\nTP53,1.5\nESR1,0.7\n", "hazard ratio needs its logarithm"),
+        ("s.csv", "gene,weight\nTP53,1\nESR1,\n", "gives 'ESR1' no weight"),
+        ("s.csv", "gene,weight\nTP53,1\nESR1,high\n", "the weight 'high'"),
+        ("s.csv", "gene,coef A,coef B\nTP53,1,2\nESR1,2,1\n", "several columns that could"),
+        ("s.csv", "first,second\nTP53,MKI67\nESR1,TP53\n", "genes in several columns"),
+        ("s.csv", "up genes,down genes\nTP53,MKI67\nESR1,\n", "genes in several columns"),
+        ("s.csv", "set,gene\na,TP53\n,ESR1\n", "which signature 'ESR1' is in"),
+        ("s.gmt", "a,na,TP53,ESR1\n", "tabs between them"),
+    ],
+)
+def test_ambiguous_files_are_refused(name, text, message, tmp_path):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(pc.InputError, match=message):
+        read(tmp_path / name)
+
+
+def test_genes_are_found_in_any_case_and_in_every_row_of_a_repeated_id():
+    index = GeneIndex(["TP53 (1)", "HLA.A", "TP53 (2)", "ENSG00000141510.16"])
+    found = index.find(["tp53", "HLA-A", "ENSG00000141510", "ESR1"])
+    assert found == {"tp53": [0, 2], "HLA-A": [1], "ENSG00000141510": [3]}
+
+
+@pytest.mark.parametrize("outcome", OUTCOMES)
+def test_a_signature_equals_its_score_as_a_column_and_predicts_frozen(outcome, tmp_path):
+    source, weights = cohort(outcome), pd.Series(np.arange(1.0, 11), PLANTED)
+    genes, clinical = tables(source)
+    result = alone(source, {"mine": {**weights, "gone": 3}}, repeats=1)
+
+    def scored(new):
+        return (new[PLANTED] - genes[PLANTED].mean()) / genes[PLANTED].std() @ weights
+
+    options = source.options.given() | {"marker": "m"}
+    column = analyse(pc.Cohort(None, clinical.assign(m=scored(genes)), **options), repeats=1)
+    assert result.verdict.p_value == pytest.approx(column.verdict.p_value, rel=1e-4)
+    assert result.signature_genes.query("not present").gene.tolist() == ["gone"]
+    assert "without 1 of its 11 genes" in " ".join(result.summary().split())
+
+    result.saved_model.save(tmp_path / "model.json")
+    new_genes, new = (table.head(3) for table in tables(cohort(outcome, seed=2)))
+    found = pc.load_model(tmp_path / "model.json").predict(new, new_genes[PLANTED[::-1]])
+    expected = column.saved_model.predict(new.assign(m=scored(new_genes)))
+    assert found.risk.tolist() == pytest.approx(expected.risk.tolist(), abs=1e-6)
+
+
+def test_a_signature_in_the_opposite_direction_is_pointed_out_and_not_flipped():
+    result = alone(cohort(), {"upside down": dict.fromkeys(PLANTED, -1)}, repeats=1)
+    assert result.verdict.opposite_direction
+    assert "works in the opposite direction" in result.verdict.text
+    assert result.coefficients.query("model == 'combined'").coefficient.iloc[-1] < 0
+    assert result.signatures.z_added.item() < -3
+    assert not alone(cohort(), {"upright": PLANTED}, repeats=1).verdict.opposite_direction
+
+
+def test_a_signature_s_rank_among_random_sets():
+    sets = {"planted": PLANTED, "most": [f"gene{number}" for number in range(400)]}
+    ranks = alone(cohort(genes=600), sets, repeats=1).signatures.set_index("signature")
+    assert ranks.loc["planted", ["random_sets", "rank_alone", "rank_added"]].tolist() == [
+        1000,
+        1,
+        1,
+    ]
+    assert ranks.loc["most", "random_sets"] == 0
+    # Where all genes follow one process, any set is prognostic.
+    everywhere = alone(cohort(genes=20), {"any": PLANTED[::2]}, repeats=1, random_sets=200)
+    assert everywhere.signatures.random_significant_alone.item() == 1
+    assert 1 < everywhere.signatures.rank_alone.item() <= 201
+
+
+@pytest.mark.parametrize(
+    ("outcome", "validation"), list(zip(OUTCOMES, ["bootstrap", "cv", "split"], strict=True))
+)
+def test_several_markers_get_what_each_would_alone_but_for_their_number(outcome, validation):
+    source, sets = cohort(outcome), {"noise": NOISE, "planted": PLANTED, "none": ["gone"]}
+    together = alone(source, sets, validation=validation)
+    each = [alone(source, {name: sets[name]}, validation=validation) for name in list(sets)[:2]]
+    assert together.verdicts.marker.tolist() == ["noise", "planted"]
+    for row, one in zip(together.verdicts.itertuples(), each, strict=True):
+        assert row.gain == pytest.approx(one.verdict.gain.value)
+        assert row.p_value == pytest.approx(min(2 * one.verdict.p_value, 1))
+    assert row.lower < one.verdict.gain.lower
+    assert row.upper > one.verdict.gain.upper
+    (pair,) = together.marker_differences.itertuples()
+    assert pair.difference == pytest.approx(each[0].verdict.gain.value - each[1].verdict.gain.value)
+    assert pair.lower < pair.difference < min(pair.upper, 0)
+    pd.testing.assert_frame_equal(together.measures, each[0].measures)
+    assert "'none' has no usable gene" in together.summary()
+
+
+def test_expression_beside_a_marker_column_is_a_second_marker():
+    source = cohort()
+    genes, clinical = tables(source)
+    options = source.options.given() | {"marker": "m"}
+    result = analyse(pc.Cohort(genes, clinical.assign(m=genes.gene40), **options))
+    assert result.verdicts.marker.tolist() == ["m", "gene score"]
+    assert result.verdicts.verdict[0] == "no evidence"
+    assert result.verdicts.gain[1] == measure(analyse(source), "c_index", "gain").validated
+    assert (result.model.marker, result.model.genes) == ("m", ())
+
+
+def test_the_command_and_its_report(tmp_path, capsys):
+    for name, source in ("old", cohort()), ("new", cohort(seed=2)):
+        genes, clinical = tables(source)
+        genes.T.to_csv(tmp_path / f"{name}-genes.csv")
+        clinical.to_csv(tmp_path / f"{name}.csv")
+    (tmp_path / "sets.gmt").write_text("\t".join(["<b>planted", "", *PLANTED]))
+    (tmp_path / "other.txt").write_text("\n".join(NOISE))
+    commands = (
+        "added-value {d}/old.csv --expression {d}/old-genes.csv --variables x0,x1 --time time "
+        "--event status --horizon 5 --signature {d}/sets.gmt --signature {d}/other.txt "
+        "--repeats 2 --jobs 1 --out {d}/out",
+        "validate {d}/out/model.json {d}/new.csv --expression {d}/new-genes.csv --out {d}/new",
+    )
+    assert [main(command.format(d=tmp_path).split()) for command in commands] == [0, 0]
+    verdicts = pd.read_csv(tmp_path / "out" / "verdict.csv")
+    assert verdicts.marker.tolist() == ["<b>planted", "other", "gene score"]
+    assert verdicts.verdict.tolist() == ["adds value", "no evidence", "adds value"]
+    assert "2 of 3 markers add value" in capsys.readouterr().out
+    page = (tmp_path / "out" / "report.html").read_text("utf-8")
+    assert "1,000 random sets" in page
+    assert "<b>planted" not in page
+    assert str(tmp_path) not in (tmp_path / "out" / "model.json").read_text()
+    assert pd.read_csv(tmp_path / "new" / "verdict.csv").marker.tolist() == ["<b>planted"]
+
+
+@pytest.mark.parametrize(
+    ("genes", "options", "message"),
+    [
+        (0, {"signature": {"s": PLANTED}}, "Give `expression`"),
+        (60, {"signature": {"s": ["TP53"]}}, "named like 'TP53', and the table's like 'gene0'"),
+        (60, {"signature": {"s": {"gene0": 0}}}, "weight other than 0"),
+        (60, {"signature": {"s": "gene0"}}, "must be a list of genes"),
+        (60, {"signature": "nowhere.gmt"}, "does not exist"),
+        (60, {"random_sets": 10}, "no effect without `signature`"),
+        (60, {"no_gene_score": True}, "no effect without `signature`"),
+        (60, {"signature": {"s": PLANTED}, "no_gene_score": True}, "`n_genes` has no effect"),
+        (60, {"target_gain": 0.02, "validation": "split"}, "`target_gain` has no effect"),
+    ],
+)
+def test_refusals(genes, options, message):
+    with pytest.raises(pc.InputError, match=message):
+        analyse(cohort(genes=genes), **options)

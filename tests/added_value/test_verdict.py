@@ -1,0 +1,218 @@
+"""The verdict's steps, the tests behind them, and the patients that a new study needs."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import pyclassifiability as pc
+from pyclassifiability.analyses.added_value.evidence import Evidence
+from pyclassifiability.analyses.added_value.information import Maximum, global_test
+from pyclassifiability.analyses.added_value.sample_size import riley_size
+from pyclassifiability.analyses.added_value.verdict import Question, judge
+from pyclassifiability.analyses.risks.estimates import Validated
+from pyclassifiability.cohort.outcomes import Outcome
+from tests.added_value.cohorts import OUTCOMES, analyse, cohort, measure
+from tests.live_r import live_r
+
+
+def verdict_on(*, gain=0.05, p_value=1e-4, events=100, markers=1, target=None, **others):
+    """A verdict on 300 patients, whose gain has a standard error of 0.015."""
+    values = {
+        ("c_index", "clinical"): (0.65, "share"),
+        ("c_index", "combined"): (0.65 + gain, "share"),
+        ("c_index", "gain"): (gain, others.get("shape", "nested gain")),
+        ("brier", "gain"): (others.get("brier", -0.01), "nested loss"),
+        ("calibration_slope", "combined"): (others.get("slope", 1), "plain"),
+        ("observed_expected", "combined"): (others.get("ratio", 1), "ratio"),
+    }
+    estimates = {
+        key: Validated(*np.array([value, value, 0.015, 20]), shape)
+        for key, (value, shape) in values.items()
+    }
+    outcome = Outcome("time to event", (np.arange(300) < events) * 1, np.arange(300.0))
+    evidence = Evidence("m", "'m'", "likelihood-ratio test", p_value)
+    return judge(Question(outcome, 5, markers, target), evidence, estimates)
+
+
+@pytest.mark.parametrize(
+    ("facts", "answer"),
+    [
+        ({}, "adds value"),
+        ({"gain": 0.01}, "carries information"),
+        ({"gain": -0.01, "p_value": 1e-9}, "carries information"),
+        ({"brier": 0.001}, "carries information"),
+        ({"p_value": 0.03}, "carries information"),
+        ({"p_value": 0.06}, "no evidence"),
+        ({"p_value": 0.02, "markers": 2}, "carries information"),
+        ({"p_value": 0.02, "markers": 3}, "no evidence"),
+        ({"gain": 0.019}, "adds value"),
+        ({"gain": 0.019, "markers": 10}, "carries information"),
+        ({"gain": 0.019, "shape": "plain"}, "carries information"),
+        ({"events": 19}, "too few events"),
+        ({"events": 20}, "adds value"),
+    ],
+)
+def test_what_decides(facts, answer):
+    verdict = verdict_on(**facts)
+    assert verdict.answer == answer
+    assert bool(verdict.nomogram_obstacles) == (answer != "adds value")
+    ruled_out = f"gains above {verdict.gain.upper:.3f} are ruled out"
+    assert (ruled_out in verdict.text) == (answer != "too few events")
+
+
+@pytest.mark.parametrize(
+    ("facts", "obstacle"), [({"slope": 0.69}, "slope is 0.690"), ({"ratio": 1.26}, "is 1.260")]
+)
+def test_miscalibration_withholds_the_nomogram_and_not_the_verdict(facts, obstacle):
+    verdict = verdict_on(**facts)
+    assert verdict.answer == "adds value"
+    assert [obstacle in text for text in verdict.nomogram_obstacles] == [True]
+
+
+def test_patients_needed_by_hand():
+    # The cost is (sqrt(0.01^2 + 2 x 0.015^2) - 0.01) / 4 = 0.00336, and 13.5 x 300 x that is 13.6.
+    assert verdict_on(gain=0.01).patients_needed == 1400
+    assert verdict_on(gain=0.01, target=0.02).patients_needed == 690
+    assert "about 690 patients" in verdict_on(gain=0.01, target=0.02).text
+    # 300 x (2.80 x 0.015 / 0.01)^2 = 5,298.
+    assert verdict_on(gain=0.01, shape="plain").patients_needed == 5300
+    assert verdict_on(gain=0.3).patients_needed == 60, "enough for 20 events"
+
+
+def test_a_new_study_is_sized_only_for_a_gain_that_was_found_or_stated():
+    assert np.isnan(verdict_on(gain=0.01, p_value=0.5).patients_needed)
+    assert np.isnan(verdict_on(gain=-0.01).patients_needed)
+    assert verdict_on(gain=0.01, p_value=0.5, target=0.02).patients_needed == 690
+
+
+@pytest.mark.parametrize("outcome", OUTCOMES)
+def test_a_factor_marker_gets_r_s_likelihood_ratio(outcome, tmp_path):
+    source = cohort(outcome, genes=0)
+    table = source.clinical.assign(status=source.outcome.status, time=source.outcome.time)
+    table["time"] = np.ceil(table.time.astype(float))
+    table["poor"] = table.status
+    table["marker"] = pd.cut(source.marker, [-9, -0.3, 0.3, 9], labels=["a", "b", "c"]).astype(str)
+    result = analyse(pc.Cohort(None, table, **source.options.given()), repeats=1)
+    r = live_r(
+        """
+        fit <- function(formula) {
+          x <- model.matrix(formula, d)[, -1]
+          if (is.na(d$time[1])) return(logLik(glm(d$status ~ x, binomial)))
+          if (any(d$status == 2)) return(crr(d$time, d$status, x, gtol = 1e-10)$loglik)
+          logLik(coxph(Surv(d$time, d$status) ~ x, ties = "breslow"))
+        }
+        ratio <- 2 * (fit(~ x0 + x1 + x2 + marker) - fit(~ x0 + x1 + x2))
+        emit("p", pchisq(ratio * (120 - 3 - 2 - 1) / 120, 2, lower.tail = FALSE))
+        """,
+        ["survival", "cmprsk"],
+        d=table,
+    )
+    assert result.verdict.test == "likelihood-ratio test"
+    assert result.verdict.p_value == pytest.approx(r["p"][0], rel=1e-5)
+    assert result.verdict.minimum_size.parameters == 5
+    terms = result.coefficients.query("model == 'marker'").term.tolist()
+    assert terms == ["marker: b against a", "marker: c against a"]
+
+
+def test_score_statistics_equal_r_s():
+    source = cohort(genes=3)
+    table = source.clinical.assign(status=source.outcome.status, time=source.outcome.time)
+    r = live_r(
+        """
+        y <- Surv(d$time, d$status)
+        x <- as.matrix(d[1:3])
+        start <- c(coef(coxph(y ~ x, ties = "breslow")), 0)
+        emit("cox", lapply(g, function(z) coxph(y ~ x + z, init = start, ties = "breslow")$score))
+        fit <- function(f) glm(f, binomial, control = list(epsilon = 1e-14))
+        rao <- function(z) anova(fit(d$status ~ x), fit(d$status ~ x + z), test = "Rao")$Rao[2]
+        emit("logistic", lapply(g, rao))
+        """,
+        ["survival"],
+        d=table,
+        g=pd.DataFrame(source.expression),
+    )
+    for name, outcome in ("cox", source.outcome), ("logistic", Outcome.two_classes(table.status)):
+        z = Maximum.of(source.codes, Outcome(outcome.kind, np.array(outcome.status), outcome.time))
+        assert z.score_z(source.expression) ** 2 == pytest.approx(r[name], rel=1e-5)
+
+
+def p_of_all_genes(source, expression=None):
+    genes = source.expression if expression is None else expression
+    return global_test(Maximum.of(source.codes, source.outcome), genes, 1, 199)
+
+
+@pytest.mark.parametrize("outcome", OUTCOMES)
+def test_genes_that_repeat_the_clinical_risk_give_uniform_p_values(outcome):
+    cohorts = (cohort(outcome, "redundant", patients=60, genes=40, seed=s) for s in range(60))
+    p_values = np.array(list(map(p_of_all_genes, cohorts)))
+    assert np.sum(p_values <= 0.05) <= 7
+    assert p_values.mean() == pytest.approx(0.5, abs=0.12)
+    assert p_of_all_genes(cohort(outcome)) == 1 / 200
+
+
+def test_one_strong_gene_is_found_among_thousands():
+    source = cohort(patients=200, genes=0)
+    noise = np.random.default_rng(2).normal(size=(200, 5000))
+    assert p_of_all_genes(source, np.c_[noise, source.marker]) <= 0.025
+    assert p_of_all_genes(source, noise) > 0.05
+    assert p_of_all_genes(source, np.ones((200, 5))) == 1
+
+
+def test_a_marker_that_repeats_a_variable_shows_nothing():
+    source = cohort(genes=0)
+    table = source.clinical.assign(status=source.outcome.status, time=source.outcome.time)
+    result = analyse(pc.Cohort(None, table.assign(marker=2 * table.x0), **source.options.given()))
+    assert (result.verdict.answer, result.verdict.p_value) == ("no evidence", 1)
+    assert "nan" not in result.verdict.text
+
+
+def test_the_verdict_is_saved_and_agrees_with_the_measures(tmp_path):
+    result = analyse(cohort(), n_genes=None, target_gain=0.02)
+    result.save(tmp_path)
+    (row,) = pd.read_csv(tmp_path / "verdict.csv").itertuples()
+    gain = measure(result, "c_index", "gain")
+    assert (row.marker, row.test) == ("gene score", "permutation test of all genes")
+    assert (row.gain, row.lower, row.upper) == pytest.approx(gain[["validated", "lower", "upper"]])
+    assert (row.verdict, row.text) == (result.verdict.answer, result.verdict.text)
+    assert row.target_gain == 0.02
+    for text in result.summary(), (tmp_path / "report.html").read_text("utf-8"):
+        assert f"about {row.patients_needed:,} patients" in " ".join(text.split())
+        assert f"at least {row.minimum_patients:,} patients" in " ".join(text.split())
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_frozen_score_is_a_fixed_marker_in_a_new_cohort(sign):
+    model, new = analyse(cohort(), repeats=1).saved_model, cohort(seed=2)
+    table = new.clinical.assign(status=new.outcome.status, time=new.outcome.time)
+    genes = pd.DataFrame(8 + sign * (new.expression - 8), new.samples, new.genes)
+    verdict = pc.validate(model, table, genes).verdict
+    assert (verdict.test, verdict.minimum_size) == ("likelihood-ratio test", None)
+    assert verdict.p_value < 0.001
+    assert verdict.opposite_direction == ("opposite direction" in verdict.text) == (sign < 0)
+    assert sign > 0 or verdict.answer == "carries information"
+
+
+def test_riley_s_minimum_equals_pmsampsize():
+    generator = np.random.default_rng(1)
+    cases = pd.DataFrame({"parameters": generator.integers(1, 30, 40)})
+    cases["share"], cases["r2"] = generator.uniform(0.1, 0.9, 40), generator.uniform(0.01, 0.45, 40)
+    results = [analyse(cohort(outcome, genes=0), repeats=1) for outcome in OUTCOMES]
+    sizes = [result.verdict.minimum_size for result in results]
+    for size, result in zip(sizes, results, strict=True):
+        cases.loc[len(cases)] = size.parameters, result.cohort.outcome.poor.mean(), size.r_squared
+    r = live_r(
+        """
+        size <- function(...) pmsampsize(...)$sample_size
+        each <- function(f) Map(f, cases$parameters, cases$share, cases$r2)
+        emit("classes", each(function(p, share, r2)
+          size("b", csrsquared = r2, parameters = p, prevalence = share)))
+        emit("timed", each(function(p, share, r2)
+          size("s", csrsquared = r2, parameters = p, rate = share / 4, meanfup = 4, timepoint = 5)))
+        """,
+        ["pmsampsize"],
+        cases=cases,
+    )
+    for name in "classes", "timed":
+        ours = [riley_size(p, r2, share, name == "timed") for p, share, r2 in cases.to_numpy()]
+        assert ours == r[name].tolist()
+    assert [size.patients for size in sizes] == [r["classes"][-3], *r["timed"][-2:]]
