@@ -67,8 +67,8 @@ class Task:
         return self.outcome == SURVIVAL or min(poor, good) >= FEWEST_PER_CLASS
 
     @cached_property
-    def study(self):
-        cohort = pc.read_cohort(
+    def cohort(self):
+        return pc.read_cohort(
             self.folder / "expression.parquet",
             self.folder / "complete.csv",
             time="time",
@@ -76,8 +76,11 @@ class Task:
             variables=list(self.table.columns.drop(["time", "event"])),
             **(self.cut_offs if self.outcome == TWO_CLASSES else {}),
         )
+
+    @cached_property
+    def study(self):
         horizon = float(self.event_times.median()) if self.outcome == SURVIVAL else None
-        return study_of(cohort, SEED, horizon)
+        return study_of(self.cohort, SEED, horizon)
 
     @cached_property
     def folds(self):

@@ -169,6 +169,17 @@ class HeldOut:
         problems = Counter({key: n for key, n in self.problems.items() if key[0] in models})
         return replace(self, models=tuple(models), problems=problems, _hazards=hazards, **arrays)
 
+    def first(self, repeats: int) -> Self:
+        """Return the first few repeats' predictions."""
+        arrays = {name: getattr(self, name)[:, :repeats] for name in _BY_MODEL}
+        return replace(self, splits=self.splits.first(repeats), **arrays)
+
+    def out_of_bag(self) -> Self:
+        """Return only the predictions of patients whom a bootstrap's fit did not train on."""
+        if self.splits.copies is None:
+            return self
+        return replace(self, risk=np.where(self.splits.copies == 0, self.risk, np.nan))
+
     def repeats(self) -> Iterator[Repeat]:
         """Return the repeats in which some split was fitted."""
         return filter(lambda repeat: len(repeat.rows), map(self.repeat, range(len(self.risk[0]))))
@@ -181,9 +192,7 @@ class HeldOut:
 
     def mean_risk(self) -> Floats:
         """Return models x patients: the mean risk from fits that did not train on the patient."""
-        unseen = ~np.isnan(self.risk[0])
-        if self.splits.copies is not None:
-            unseen &= self.splits.copies == 0
+        unseen = ~np.isnan(self.out_of_bag().risk[0])
         times = unseen.sum(axis=0)
         return np.asarray(self.risk.sum(axis=1, where=unseen) / np.where(times, times, np.nan))
 

@@ -7,6 +7,7 @@ from pyclassifiability.report.error_figures import (
     performance,
     within_groups,
 )
+from pyclassifiability.report.for_whom_figures import assay_policy, subgroups
 from pyclassifiability.report.labels import COLOURS
 from pyclassifiability.report.nomogram import nomogram
 from pyclassifiability.report.patient_figures import heat_map, patient_errors, routers, routing
@@ -23,6 +24,7 @@ from pyclassifiability.report.risk_figures import (
 
 __all__ = [
     "COLOURS",
+    "assay_policy",
     "auc_over_time",
     "balanced_errors",
     "c_indexes",
@@ -40,5 +42,6 @@ __all__ = [
     "roc",
     "routers",
     "routing",
+    "subgroups",
     "within_groups",
 ]

@@ -118,7 +118,7 @@ def test_gdc_repeated_patients(run):
         "--out out",
         says=["60 patients (38 events, 22 censored)"],
     )
-    assert "no evidence" in output.lower()
+    assert "0.125" in output
 
 
 def test_imbalance(run):

@@ -44,6 +44,7 @@ def fit(cohort: Cohort, model: str = "multistep", **options: Any) -> SavedModel:
     learners = catalogue.make_learners([model], switches)
     catalogue.refuse_idle(switches, learners)
     check_learners(learners, cohort)
+    cohort.options.refuse(["subgroups"], "on a fit. It belongs to compare and added-value")
     (learner,), study = learners.values(), study_of(cohort, chosen.seed, chosen.horizon)
     try:
         fitted = learner.fit(study.whole())

@@ -25,6 +25,7 @@ from pyclassifiability.cohort.variables import Variable
 from pyclassifiability.cohort.where import select
 from pyclassifiability.cohort.wording import counted
 from pyclassifiability.errors import DataWarning, InputError
+from pyclassifiability.learners import assay
 from pyclassifiability.learners.design import Patients, Term, check_logarithm
 from pyclassifiability.learners.model import Model, genes_read, meaning, variables_read
 from pyclassifiability.learners.routing import Routed
@@ -75,7 +76,7 @@ class SavedModel(ModelFile, frozen=True, eq=False, dict=True):
     @cached_property
     def models(self) -> dict[str, Model]:
         """The fitted models by name. Their genes are positions in ``genes``."""
-        return restore(self.stored)
+        return {name: it for name, it in restore(self.stored).items() if name not in assay.SAVED}
 
     @property
     def main(self) -> Model:
@@ -102,6 +103,7 @@ class SavedModel(ModelFile, frozen=True, eq=False, dict=True):
         expression: Data | None = None,
         *,
         horizon: float | None = None,
+        assay_share: float | None = None,
         **options: Any,
     ) -> pd.DataFrame:
         """Predict new patients, without R. Variables and genes are matched by name.
@@ -112,6 +114,10 @@ class SavedModel(ModelFile, frozen=True, eq=False, dict=True):
             As for `read_cohort`. A multi-step model needs no expression for hard patients.
         horizon
             For a model of time to an event, when to give the risk; by default as in training.
+        assay_share
+            For a model of `added_value`: the share of patients who are to get the assay. Those
+            whom it is expected to help most need their expression or marker, and the others get
+            the clinical model's risk. The column ``assay`` says which.
         **options
             ``where``, ``scale`` (by default as in training) and `read_cohort`'s options for files.
 
@@ -132,19 +138,22 @@ class SavedModel(ModelFile, frozen=True, eq=False, dict=True):
         {'easy': True, 'hard': False}
         """
         horizon = self.checked_horizon(horizon)
-        if self.genes and expression is None and not isinstance(self.main, Routed):
+        main = self.main if assay_share is None else self._rationed(assay_share, horizon)
+        if self.genes and expression is None and not isinstance(main, Routed):
             raise InputError(
                 f"The '{self.name}' model reads every patient's genes. Give --expression."
             )
         table, assays, stated = _read(self, clinical, expression, options)
-        samples, codes = table.frame.index, _checked_codes(self, table)
-        outside, needs_genes = (
+        samples, codes = table.frame.index, _checked_codes(self, main, table)
+        outside, needs_assay = (
             outside_training(self, codes, table.source),
-            needing_genes(self, codes),
+            needing_genes(main, codes),
         )
-        lacking = needs_genes & ~samples.isin(list(assays.positions if assays else ()))
-        values, notes = lined_up(self, assays, samples, needs_genes & ~lacking, stated)
-        prediction = self.main.predict(Patients.of(codes, values).take(~lacking), horizon)
+        lacking = needs_assay & ~samples.isin(list(assays.positions if assays else ()))
+        if self.marker is not None:
+            lacking = needs_assay & np.isnan(codes[:, variables_read(main.terms)]).any(axis=1)
+        values, notes = lined_up(self, assays, samples, needs_assay & ~lacking, stated)
+        prediction = main.predict(Patients.of(codes, values).take(~lacking), horizon)
         for note in (*table.notes, *notes, *[UNSEEN_LEVEL] * prediction.unseen_level):
             warnings.warn(note, DataWarning, stacklevel=2)
         poor, risk = np.full((2, len(samples)), np.nan)
@@ -152,11 +161,29 @@ class SavedModel(ModelFile, frozen=True, eq=False, dict=True):
         answers: dict[str, Any] = {"risk": risk, "horizon": horizon}
         if horizon is None and self.marker_settings is None:
             answers = {"prediction": pd.array(poor, dtype="Int64"), "probability": risk}
-        if "prediction" in answers or isinstance(self.main, Routed):
+        if assay_share is not None:
+            answers["assay"] = needs_assay
+        elif "prediction" in answers or isinstance(main, Routed):
             answers["route"] = routes(self, codes)
         beyond = [", ".join(outside.columns[row]) for row in outside.to_numpy()]
         marks = {"needs_expression": lacking, "outside_training": beyond}
         return pd.DataFrame({"sample": samples, **answers, **marks})
+
+    def _rationed(self, share: float, horizon: float | None) -> Routed:
+        """The assayed patients' model for the first so many in the queue, and else the clinical."""
+        assayed, queue = map(restore(self.stored).get, assay.SAVED)
+        if assayed is None or not isinstance(queue, assay.Queue):
+            raise InputError(
+                "This model has no policy for --assay-share. Fit one with this release's "
+                "added-value."
+            )
+        if not isinstance(share, int | float | np.number) or not 0 <= share <= 1:
+            raise InputError(f"--assay-share is a share from 0 to 1, not {share!r}.")
+        if horizon != self.horizon:
+            raise InputError(
+                f"The policy was learnt for decisions at {self.horizon:g}. Leave out --horizon."
+            )
+        return Routed(assay.Rationed(queue, share, horizon), assayed, self.models["clinical"])
 
     def checked_horizon(self, horizon: float | None) -> float | None:
         """Return the time at which to give risks, which is by default the model's own."""
@@ -277,15 +304,15 @@ def encode(model: SavedModel, table: Table, variables: list[Variable]) -> Floats
     return codes
 
 
-def needing_genes(model: SavedModel, codes: Floats) -> Bools:
-    if isinstance(model.main, Routed):
-        return ~model.main.router.hard(Patients.of(codes, None))
-    return np.full(len(codes), bool(model.genes))
+def needing_genes(main: Model, codes: Floats) -> Bools:
+    if isinstance(main, Routed):
+        return ~main.router.hard(Patients.of(codes, None))
+    return np.full(len(codes), len(genes_read(main.terms)) > 0)
 
 
 def routes(model: SavedModel, codes: Floats) -> list[str | None]:
     if isinstance(model.main, Routed):
-        return ["easy" if easy else "hard" for easy in needing_genes(model, codes)]
+        return ["easy" if easy else "hard" for easy in needing_genes(model.main, codes)]
     return [None] * len(codes)
 
 
@@ -337,9 +364,11 @@ def _read(
     return table, assays, options
 
 
-def _checked_codes(model: SavedModel, table: Table) -> Floats:
+def _checked_codes(model: SavedModel, main: Model, table: Table) -> Floats:
     """A patient must have the values that their own prediction reads, and may lack others."""
-    main, read = model.main, variables_read(model.main.terms)
+    read = variables_read(
+        (*main.router.terms, *main.hard.terms) if isinstance(main, Routed) else main.terms
+    )
     present = [v for j, v in enumerate(model.variables) if j in read or table.matches(v.name)]
     codes = encode(model, table, present)
 
@@ -350,7 +379,7 @@ def _checked_codes(model: SavedModel, table: Table) -> Floats:
     everyone = np.ones(len(table), dtype=bool)
     if isinstance(main, Routed):
         require(main.router.terms, everyone)
-        require(main.hard.terms, ~needing_genes(model, codes))
+        require(main.hard.terms, ~needing_genes(main, codes))
     else:
         require(main.terms, everyone)
     return codes

@@ -300,7 +300,7 @@ def _new_cohort(
     # Hard patients need no assay. But if some easy ones lack theirs, keeping every hard patient
     # would skew the cohort, so then only assayed patients count, as in training.
     assayed = assays.positions if assays else {}
-    if not set(np.array(cohort.samples)[saved.needing_genes(model, codes)]) <= assayed.keys():
+    if not set(np.array(cohort.samples)[saved.needing_genes(model.main, codes)]) <= assayed.keys():
         if assays is None:
             raise InputError("The model reads some of these patients' genes. Give --expression.")
         cohort = Cohort.of_complete_cases(table, options, assayed)

@@ -125,6 +125,12 @@ def predict(parser: ArgumentParser) -> Run:
     """
     parser.add_argument("--out", required=True, type=Path, metavar="FILE", help="a CSV file")
     _add_new_patients(parser)
+    parser.add_argument(
+        "--assay-share",
+        type=float,
+        metavar="S",
+        help="for a model of added-value: assay only this share; the others get clinical risks",
+    )
     _add_cohort_options(parser, FILES)
 
     def run(args: Namespace) -> None:
@@ -132,14 +138,13 @@ def predict(parser: ArgumentParser) -> Run:
         from pyclassifiability.cohort.wording import counted
         from pyclassifiability.storage.folder import write_predictions
 
-        predictions = load_model(args.model).predict(
-            args.clinical, args.expression, horizon=args.horizon, **_cohort_options(args)
-        )
+        options = given(args, ["horizon", "assay_share"]) | _cohort_options(args)
+        predictions = load_model(args.model).predict(args.clinical, args.expression, **options)
         write_predictions(predictions, args.out)
         waiting = int(predictions["needs_expression"].sum())
         print(f"Predicted {counted(len(predictions) - waiting, 'patient')}. Saved as {args.out}")
         if waiting:
-            print(f"Expression is needed for {waiting:,} more: see the column needs_expression.")
+            print(f"The assay is needed for {waiting:,} more: see the column needs_expression.")
 
     return run
 
@@ -238,7 +243,8 @@ def _add_cohort_options(parser: ArgumentParser, *groups: str) -> None:
 
 
 def _add_comparison(parser: ArgumentParser) -> "Callable[[Cohort, Namespace], None]":
-    from pyclassifiability.analyses.compare.analysis import CompareOptions, compare
+    from pyclassifiability.analyses.compare.analysis import compare
+    from pyclassifiability.analyses.compare.options import CompareOptions
     from pyclassifiability.analyses.compare.over_time import RiskComparison
     from pyclassifiability.analyses.compare.result import Comparison
     from pyclassifiability.learners.catalogue import learner_options

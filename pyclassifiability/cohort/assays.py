@@ -276,7 +276,7 @@ def _clinical_columns(wide: Table, options: CohortOptions) -> set[int]:
         words = holds_words(texts) and not any(map(is_number, texts))
         return words or bool(genes_are_fine and _is_coarse(texts))
 
-    stated = named(*options.columns(), options.risk_groups, options.patient_column)
+    stated = named(*options.columns(), *options.grouping_columns(), options.patient_column)
     return stated | _margin(order, is_clinical) | _margin(order[::-1], is_clinical)
 
 

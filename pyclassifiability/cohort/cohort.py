@@ -9,7 +9,7 @@ import pandas as pd
 
 from pyclassifiability.arrays import Floats
 from pyclassifiability.cohort import columns
-from pyclassifiability.cohort.encoding import as_factor, describe_variables, encode
+from pyclassifiability.cohort.encoding import as_factor, describe_variables, encode, typed_column
 from pyclassifiability.cohort.expression import prepare
 from pyclassifiability.cohort.follow_up import censored_at, check_usable, read_outcome
 from pyclassifiability.cohort.matching import join
@@ -50,6 +50,8 @@ class Cohort:
         Gene ids, and patients by genes on a log scale without gaps.
     outcome, marker, risk_groups
         For each analysed patient. A risk group may be missing.
+    groupings
+        The columns of ``subgroups`` and ``risk_groups``, by name. They may have gaps.
     marker_variable
         The marker's name and levels. For a factor, ``marker`` holds positions in those levels.
     options
@@ -105,6 +107,7 @@ class Cohort:
     marker_variable: Variable | None = None
     risk_groups: pd.Series | None
     eligible: Table
+    groupings: dict[str, pd.Series]
     flow: pd.DataFrame
     baseline: pd.DataFrame
     notes: tuple[str, ...] = ()
@@ -214,6 +217,8 @@ class Cohort:
         self.flow = pd.DataFrame(flow.steps, columns=["step", "excluded", "remaining"])
         self.risk_groups = as_factor(table.column(x)) if (x := options.risk_groups) else None
         notes += censoring + self._set_variables(typed.loc[table.frame.index].copy(), recorded)
+        further = (typed_column(table, name) for name in options.subgroups)
+        self.groupings = {str(x.name): x for x in (*further, self.risk_groups) if x is not None}
         self.baseline = columns.baseline_table(before, self.clinical)
         self.genes, self.expression = (), None
         if assays is not None:

@@ -34,6 +34,14 @@ class CohortOptions(
         tuple[str, ...],
         about("variables or a marker whose numbers are categories", "A,B", VARIABLES),
     ] = ()
+    subgroups: Annotated[
+        tuple[str, ...],
+        about(
+            "further columns, such as a treatment, in whose levels to show the gain",
+            "A,B",
+            VARIABLES,
+        ),
+    ] = ()
     marker: Annotated[str | None, about("a biomarker or a signature's score", "COLUMN", MARKER)] = (
         None
     )
@@ -128,6 +136,10 @@ class CohortOptions(
         """The clinical columns that hold the variables, the marker and the outcome."""
         marker = [] if self.marker is None else [self.marker]
         return [*(self.variables or ()), *marker, *self.outcome_columns().values()]
+
+    def grouping_columns(self) -> list[str]:
+        """The clinical columns that only divide the patients in tables, and may have gaps."""
+        return [*self.subgroups, *filter(None, [self.risk_groups])]
 
     def outcome_columns(self) -> dict[str, str]:
         """The clinical columns that hold the outcome, by the option that names each."""

@@ -110,7 +110,7 @@ def one_row_per_sample(
 
 def _used_columns(table: Table, options: CohortOptions) -> pd.DataFrame:
     """The columns that the options use, as whole numbers that are equal where the cells agree."""
-    names = [name for name in (*options.columns(), options.risk_groups) if name]
+    names = [*options.columns(), *options.grouping_columns()]
     codes = {name: as_factor(table.column(name)).cat.codes for name in names if table.matches(name)}
     return pd.DataFrame({name: x.to_numpy() for name, x in codes.items()}, range(len(table)))
 

@@ -55,7 +55,8 @@ class Nested(Learner, frozen=True):
         return design.plus(score, "linear", values)
 
     def fit(self, training: TrainingSet) -> Regression:
-        return self.estimate(training, standard_errors=False).model
+        """Return the model, which is remembered, since the assay's policies build on it."""
+        return training.once(self, lambda same: self.estimate(same, standard_errors=False).model)
 
     def estimate(self, training: TrainingSet, *, standard_errors: bool) -> Estimated:
         design, outcome = self.design(training), training.outcome

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Protocol
 
 import msgspec
 import numpy as np
@@ -72,6 +72,8 @@ class Router(msgspec.Struct, frozen=True):
         if variable.levels is not None:
             levels = [variable.levels[int(code)] for code in np.unique(values[hard])]
             return f"hard when {variable.name} is {' or '.join(levels)}"
+        if len(np.unique(values)) == 2:
+            return f"hard when {variable.name} is {values[hard][0]:g}"
         cut, slope = self.errors.cut, self.errors.coefficients[0]
         threshold = (math.log(cut / (1 - cut)) - self.errors.intercept) / slope
         return f"hard when {variable.name} {'>' if slope > 0 else '<'} {_brief(threshold, values)}"
@@ -91,10 +93,22 @@ def fit_router(clinical: Design, losses: Bools | Floats, hard_above: float | Non
     return Router(replace(from_selection(fit, clinical), cut=cut + _TOLERANCE), gain)
 
 
+class Gate(Protocol):
+    """What sends patients one way or the other, by their clinical data."""
+
+    @property
+    def terms(self) -> tuple[Term, ...]: ...
+
+    @property
+    def variable(self) -> int | None: ...
+
+    def hard(self, patients: Patients) -> Bools: ...
+
+
 class Routed(msgspec.Struct, frozen=True):
     """One model for the easy patients and another for the hard ones, whose genes are never read."""
 
-    router: Router
+    router: Gate
     easy: Model
     hard: Model
     problems: tuple[str, ...] = ()
@@ -141,7 +155,7 @@ class Losses(msgspec.Struct, frozen=True):
     def fit(self, training: TrainingSet) -> Bools | Floats:
         """Return who is wrong in over half of the fits that hold them out; over time, each loss."""
         if training.outcome.time is not None:
-            return self._brier(training, training.outcome.time)
+            return brier_losses(training, self._held_out_risks(training))
         poor = training.outcome.poor
         if self.errors_from == "leave-one-out":
             return np.asarray((training.prevalidated(self.genes).values > 0) != poor)
@@ -163,17 +177,10 @@ class Losses(msgspec.Struct, frozen=True):
             "bootstrap": f"{self.error_repeats} bootstrap samples",
         }[self.errors_from]
 
-    def _brier(self, training: TrainingSet, time: Floats) -> Floats:
-        """The Brier loss is linear in the outcome, so a pseudo-value can stand in for that."""
-        status, horizon = training.outcome.status, training.study.horizon or 0
-        model, values = (
-            training.fitted(Expression(self.genes)),
-            training.prevalidated(self.genes)[1],
-        )
-        score = model.score(model.intercept + values * model.coefficients.sum(), horizon)
-        risk = -np.expm1(-np.exp(score))
-        outcomes = LifeTable(time, status).pseudo_values(status, horizon)
-        return np.asarray(outcomes * (1 - 2 * risk) + risk**2)
+    def _held_out_risks(self, training: TrainingSet) -> Floats:
+        model = training.fitted(Expression(self.genes))
+        part = training.prevalidated(self.genes).values * model.coefficients.sum()
+        return -np.expm1(-np.exp(model.score(model.intercept + part, training.study.horizon)))
 
     def _resamples(self, poor: Bools, seed: int) -> Iterator[Ints]:
         """Stratified training sets. R draws them, so that a script can repeat them."""
@@ -187,6 +194,14 @@ class Losses(msgspec.Struct, frozen=True):
             else:
                 folds = deal(poor, draws, self.error_folds)
                 yield from (np.flatnonzero(folds != fold) for fold in np.unique(folds))
+
+
+def brier_losses(training: TrainingSet, risk: Floats) -> Floats:
+    """Return each patient's loss. It is linear in the outcome, so a pseudo-value can stand in."""
+    time, status = training.outcome.time, training.outcome.status
+    assert time is not None
+    outcomes = LifeTable(time, status).pseudo_values(status, training.study.horizon or 0)
+    return np.asarray(outcomes * (1 - 2 * risk) + risk**2)
 
 
 class MultiStep(Learner, frozen=True):

@@ -201,13 +201,14 @@ class TrainingSet:
 
     def fitted(self, part: Fitter[Fitted]) -> Fitted:
         """Return ``part.fit`` of these patients. It is remembered, so that models share it."""
-        return self._once(("fit", part), part.fit)
+        return self.once(("fit", part), part.fit)
 
     def prevalidated(self, scorer: GeneScorer) -> Prevalidated:
         """Return ``scorer.prevalidate`` of these patients, which is remembered too."""
-        return self._once(("prevalidate", scorer), scorer.prevalidate)
+        return self.once(("prevalidate", scorer), scorer.prevalidate)
 
-    def _once(self, key: object, compute: "Callable[[TrainingSet], Fitted]") -> Fitted:
+    def once(self, key: object, compute: "Callable[[TrainingSet], Fitted]") -> Fitted:
+        """Return what was computed from these patients under this key, or compute it now."""
         if key not in self._results:
             self._results[key] = compute(self)
         result: Fitted = self._results[key]

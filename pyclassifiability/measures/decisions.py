@@ -222,6 +222,11 @@ def net_benefit_of(sample: Sample, risk: Floats, thresholds: Floats) -> Floats:
     return np.asarray(treated @ sample.cases - odds * (treated @ sample.controls))
 
 
+def benefit_of_treating(sample: Sample, threshold: float) -> Floats:
+    """Patients x weightings: what treating each adds to the net benefit."""
+    return np.asarray(sample.cases - threshold / (1 - threshold) * sample.controls)
+
+
 def _wilson(sample: Sample, replicates: Floats, counted: Floats) -> Estimate:
     value, standard_error = value_and_standard_error(replicates)
     # Without censoring the count itself gives the interval.

@@ -8,6 +8,8 @@ from pyclassifiability.analyses.added_value.result import RiskValidation
 from pyclassifiability.analyses.added_value.verdict import among_several, with_miscalibration
 from pyclassifiability.analyses.compare.over_time import RiskComparison
 from pyclassifiability.analyses.compare.result import Comparison, RoutingVerdict
+from pyclassifiability.analyses.for_whom.answer import ForWhom
+from pyclassifiability.analyses.result import Result
 from pyclassifiability.analyses.validation import Validation, ValidationOverTime
 from pyclassifiability.cohort.wording import counted
 from pyclassifiability.learners.catalogue import PAPER_MODELS
@@ -28,6 +30,7 @@ class Answer:
 
     headline: str
     text: str
+    further: str = ""
 
 
 def of_comparison(result: Comparison) -> Answer:
@@ -42,8 +45,19 @@ def of_comparison(result: Comparison) -> Answer:
         sentences.append(_rule(result.rule, result.patients))
     else:
         sentences.append("The multi-step model was not run, so routing was not put to the test.")
-    headline = result.verdict or f"{counted(len(table), 'model')} of prognosis, cross-validated"
-    return Answer(str(headline), " ".join(sentences))
+    return _opening_for_whom(result, sentences)
+
+
+def _opening_for_whom(result: Comparison, sentences: list[str]) -> Answer:
+    """The paper's verdict heads the page only where nothing was asked about subgroups."""
+    models = f"{counted(len(result.performance), 'model')} of prognosis, cross-validated"
+    if result.subgroups is None:
+        return Answer(str(result.verdict or models), " ".join(sentences))
+    headline = "no sign that the genes suit some patients better"
+    if result.modifier is not None:
+        headline = f"the genes' value depends on {result.modifier}"
+    verdict = [f"The paper's multi-step verdict: {result.verdict}."] if result.verdict else []
+    return Answer(headline, _for_whom(result), " ".join([*sentences, *verdict]))
 
 
 def of_comparison_over_time(result: RiskComparison) -> Answer:
@@ -61,8 +75,7 @@ def of_comparison_over_time(result: RiskComparison) -> Answer:
         )
     if result.rule is not None:
         sentences.append(_rule(result.rule, result.patients))
-    headline = result.verdict or f"{counted(len(c_indexes), 'model')} of risk, cross-validated"
-    return Answer(str(headline), " ".join(sentences))
+    return _opening_for_whom(result, sentences)
 
 
 def of_validation_over_time(result: ValidationOverTime) -> Answer:
@@ -94,9 +107,12 @@ def of_risk_models(result: RiskValidation) -> Answer:
     finding = _RISK_HEADLINES[verdict.answer].format(marker)
     if verdict.opposite_direction and verdict.answer in ("adds value", "carries information"):
         finding = f"in the opposite direction, {finding}"
-    return Answer(
-        with_miscalibration(finding, verdict.answer, verdict.miscalibration), verdict.text
-    )
+    headline = with_miscalibration(finding, verdict.answer, verdict.miscalibration)
+    return Answer(headline, verdict.text, _for_whom(result))
+
+
+def _for_whom(result: Result) -> str:
+    return " ".join(result.for_whom()) if isinstance(result, ForWhom) else ""
 
 
 def of_validation(result: Validation) -> Answer:

@@ -14,6 +14,7 @@ from pyclassifiability.report import answers
 from pyclassifiability.storage.analysed_cohort import COHORT
 
 Draw = Callable[..., Any]
+Shown = dict[Draw, Callable[[Any], bool]]
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Kind:
 
     template: str
     answer: Callable[[Any], answers.Answer]
-    figures: dict[Draw, Callable[[Any], bool]]
+    figures: Shown
     other_files: tuple[str, ...] = ()
 
     def every_figure(self) -> dict[str, Draw]:
@@ -41,14 +42,22 @@ def _has(attribute: str) -> Callable[[Any], bool]:
 
 
 _GENE_FIGURES = {figures.gene_stability: _has("genes"), figures.gene_counts: _has("gene_counts")}
-_CURVES: dict[Draw, Callable[[Any], bool]] = {
+_CURVES: Shown = {
     figures.roc: _always,
     figures.auc_over_time: _has("auc_over_time"),
     figures.calibration: _always,
     figures.decision_curve: _always,
 }
-_ROUTING_FIGURES = {figures.routing: _has("rule"), figures.routers: _has("routers")}
-_RISK_FIGURES: dict[Draw, Callable[[Any], bool]] = {
+_FOR_WHOM: Shown = {
+    figures.subgroups: _has("subgroups"),
+    figures.assay_policy: _has("assay_policy"),
+}
+_ROUTING_FIGURES: Shown = {
+    figures.routing: _has("rule"),
+    figures.routers: _has("routers"),
+    **_FOR_WHOM,
+}
+_RISK_FIGURES: Shown = {
     figures.four_models: _always,
     **_CURVES,
     figures.reclassification: _always,
@@ -79,6 +88,7 @@ _KINDS: dict[type, Kind] = {
         answers.of_risk_models,
         {
             **_RISK_FIGURES,
+            **_FOR_WHOM,
             **_GENE_FIGURES,
             figures.nomogram: lambda result: not result.verdict.nomogram_obstacles,
         },

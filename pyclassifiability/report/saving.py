@@ -17,6 +17,7 @@ from pyclassifiability.cohort.wording import counted
 from pyclassifiability.errors import ClassifiabilityError, InputError
 from pyclassifiability.report import cells, labels
 from pyclassifiability.report.catalogue import kind_of
+from pyclassifiability.report.for_whom_figures import MOST_VARIABLES
 from pyclassifiability.report.risk_figures import MOST_GROUPS
 from pyclassifiability.report.style import as_svg
 from pyclassifiability.storage.folder import FileWriter, ResultFolder, holding
@@ -140,5 +141,6 @@ def _environment() -> "jinja2.Environment":
         "labels": labels,
         "RATIO_NAMES": RATIO_NAMES,
         "MOST_GROUPS": MOST_GROUPS,
+        "MOST_VARIABLES": MOST_VARIABLES,
     }
     return environment

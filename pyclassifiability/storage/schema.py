@@ -12,6 +12,7 @@ import numpy as np
 
 from pyclassifiability.arrays import Ints
 from pyclassifiability.errors import InputError
+from pyclassifiability.learners.assay import Queue
 from pyclassifiability.learners.design import Group, Term, WeightedGenes
 from pyclassifiability.learners.mixture import Mixture
 from pyclassifiability.learners.model import Hazard, Model
@@ -89,7 +90,17 @@ class StoredMixture(_Stored, frozen=True, tag="mixture"):
     weights: list[float]
 
 
-StoredModel = StoredRegression | StoredRouted | StoredMixture
+class StoredQueue(_Stored, frozen=True, tag="queue"):
+    """The order in which patients are offered the assay; see `Queue`."""
+
+    policy: Literal["value", "nearest", "router"]
+    guide: StoredRegression
+    spread: StoredRegression
+    cutoff: float
+    quantiles: list[float]
+
+
+StoredModel = StoredRegression | StoredRouted | StoredMixture | StoredQueue
 
 
 class StoredModels(_Stored, frozen=True):
@@ -137,6 +148,9 @@ def store(models: Mapping[str, Model], panel: Ints) -> StoredModels:
             case Routed(router=Router(errors=errors)):
                 router = None if errors is None else regression(errors)
                 return StoredRouted(router, model(fitted.easy), model(fitted.hard), fitted.problems)
+            case Queue():
+                parts = regression(fitted.guide), regression(fitted.spread)
+                return StoredQueue(fitted.policy, *parts, fitted.cutoff, fitted.quantiles.tolist())
             case Mixture():
                 return StoredMixture(
                     terms=list(map(term, fitted.terms)),
@@ -191,6 +205,9 @@ def restore(stored: StoredModels) -> dict[str, Model]:
         if isinstance(held, StoredRouted):
             router = Router(None if held.router is None else regression(held.router))
             return Routed(router, model(held.easy), model(held.hard), held.problems)
+        if isinstance(held, StoredQueue):
+            parts = regression(held.guide), regression(held.spread)
+            return Queue(held.policy, *parts, held.cutoff, np.array(held.quantiles))
         centre, scale, group = np.array(held.centre), np.array(held.scale), np.array(held.group)
         coefficients, weights = np.array(held.coefficients), np.array(held.weights)
         return Mixture(terms(held.terms), centre, scale, held.splits, group, coefficients, weights)

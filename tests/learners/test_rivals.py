@@ -26,7 +26,8 @@ n <- nrow(x); x <- scale(x) * sqrt(n / (n - 1)); genes <- ncol(x) - 3; timed <- 
 y <- if (timed) Surv(d$time, d$status) else d$status
 fit <- cv.glmnet(
   x, y, family = if (timed) "cox" else "binomial", alpha = {alpha}, foldid = d$fold,
-  standardize = FALSE, penalty.factor = rep(0:1, c(3, genes)), nlambda = 30, lambda.min.ratio = 0.05,
+  standardize = FALSE, penalty.factor = rep(0:1, c(3, genes)),
+  nlambda = 30, lambda.min.ratio = 0.05,
   lambda = if ({alpha} == 0) genes / n / exp(seq(log(0.001), log(30), length = 30))
 )
 link <- drop(predict(fit, x, s = "lambda.min"))

@@ -27,6 +27,7 @@ from pyclassifiability.analyses.added_value.verdict import (
     judge,
     verdict_table,
 )
+from pyclassifiability.analyses.for_whom.answer import for_whom_learners, for_whom_tables
 from pyclassifiability.analyses.genes import gene_count_learners, gene_tables
 from pyclassifiability.analyses.result import run_record
 from pyclassifiability.analyses.risks.estimates import (
@@ -46,6 +47,7 @@ from pyclassifiability.analyses.study import study_of
 from pyclassifiability.cohort.cohort import Cohort
 from pyclassifiability.errors import InputError
 from pyclassifiability.evaluation import HeldOut, Plan, Predictions, Repeat, evaluate
+from pyclassifiability.learners import assay
 from pyclassifiability.learners.averaged.learner import AllGenes
 from pyclassifiability.learners.expression import TopGenes
 from pyclassifiability.learners.model import UnfittableError, meaning
@@ -126,13 +128,16 @@ def added_value(
     question = Question(study.outcome, study.horizon, len(markers), chosen.target_gain)
     full = {_ALL_GENES: Nested(True, AllGenes(beside_clinical=True))} if chosen.n_genes else {}
     counted_genes = gene_count_learners(TopGenes(), chosen.gene_counts, study)
-    plan = Plan(study, {**learners, **full, **counted_genes}, learnt)
+    for_whom = for_whom_learners(first.source, cutoff)
+    plan = Plan(study, {**learners, **full, **for_whom, **counted_genes}, learnt)
     brief = len(study) <= _FEW_PATIENTS and len(study) * study.gene_count <= _FEW_VALUES
     execution, identity = Execution(jobs, client, checkpoint), (record, splits.folds)
     with Workers(
         plan, execution, identity, most_tasks=len(splits.folds), brief_tasks=brief
     ) as workers:
-        everything = evaluate(workers, [*learners, *full], splits, "resamples", watch=True)
+        everything = evaluate(
+            workers, [*learners, *full, *for_whom], splits, "resamples", watch=True
+        )
         others, differences = compare_markers(workers, everything, models, markers, question)
         held_out = everything.only(RISK_MODELS)
         estimates = validated_estimates(workers, held_out, scoring, apparent)
@@ -144,11 +149,14 @@ def added_value(
     tables = performance_tables(estimates, scoring, study.outcome)
     tables["measures"] = held_to_the_test(tables["measures"], estimates, evidence[0].p_value)
 
+    tables |= for_whom_tables(cohort, study, first.source, everything.only(list(for_whom)), cutoff)
+
     values = next(iter(fits["marker"].design.values), np.zeros(len(study)))
     split = marker_split(values)
     settings = MarkerSettings(first.column, split, cutoff, categories, first.signature)
     run = run_record(AddedValue.analysis, cohort, record, versions())
-    saved = freeze("risk", four, study, cohort, run["options"], first.methods(study), settings)
+    kept = four | {name: for_whom[name].fit(study.whole()) for name in assay.SAVED}
+    saved = freeze("risk", kept, study, cohort, run["options"], first.methods(study), settings)
     hazards, hazard_notes = model_tables.proportional_hazards_table(fits["combined"], study)
     failures, problems = failure_table(held_out), _problems(final, held_out)
     notes = [*_fitting_notes(failures, problems, splits), *hazard_notes]

@@ -9,6 +9,7 @@ import pandas as pd
 from pyclassifiability.analyses.added_value.evidence import GLOBAL_TEST
 from pyclassifiability.analyses.added_value.signatures import ranks_in_words
 from pyclassifiability.analyses.added_value.verdict import Verdict, among_several
+from pyclassifiability.analyses.for_whom.answer import ForWhom
 from pyclassifiability.analyses.result import Result
 from pyclassifiability.analyses.saved_model import SavedModel
 from pyclassifiability.arrays import Floats
@@ -68,7 +69,8 @@ class RiskValidation(Result):
         ``group, marker`` (low or high), ``patients, events, risk, risk_lower, risk_upper``; on the
         high rows, ``ratio, lower, upper, p_value`` against low. None without a grouping.
     risk_group_test
-        One row: ``test, chi_squared, p_value, high_above, patients, without_group``.
+        One row: ``test, chi_squared, p_value, high_above, patients, without_group``, and the
+        ``interaction_p_value`` of whether the ratio differs between the groups.
     risk_group_curves
         ``group, marker, time, risk, at_risk, events, censored``, from time 0. ``risk`` is 1 -
         Kaplan-Meier, or Aalen-Johansen with competing events. None for two classes.
@@ -107,7 +109,13 @@ class RiskValidation(Result):
         measures = f"{heading}\n{self._headline_table()}"
         rest = [self.verdict.explained_variation, self.minimum_size_in_words()]
         rest += [*self._remarks(), *self.notes]
-        parts = [*self._opening(), _filled(self.verdict.text), measures, *map(_filled, rest)]
+        parts = [
+            *self._opening(),
+            _filled(self.verdict.text),
+            *self._for_whom_lines(),
+            measures,
+            *map(_filled, rest),
+        ]
         return "\n\n".join(filter(None, parts))
 
     def minimum_size_in_words(self) -> str:
@@ -126,6 +134,9 @@ class RiskValidation(Result):
     def _opening(self) -> list[str]:
         return []
 
+    def _for_whom_lines(self) -> list[str]:
+        return list(map(_filled, self.for_whom())) if isinstance(self, ForWhom) else []
+
     def _remarks(self) -> list[str]:
         return []
 
@@ -141,7 +152,7 @@ class RiskValidation(Result):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class AddedValue(RiskValidation):
+class AddedValue(RiskValidation, ForWhom):
     """A :class:`RiskValidation` by resampling, with the models of the whole cohort.
 
     Attributes
@@ -161,6 +172,13 @@ class AddedValue(RiskValidation):
         ``repeat, fold, reason``: each one that could not be fitted or scored.
     problems
         ``model, problem, in_final_model``, the number and ``share`` of ``resamples``, ``meaning``.
+    subgroups
+        ``variable, group, patients, events``; the validated ``gain`` in c-index or AUC with its
+        ``lower`` and ``upper`` limits; and the variable's ``p_value`` for an interaction with the
+        marker, which allows for the number of variables. ``modifier`` names the clearest.
+    assay_policy
+        ``policy, share_assayed, changes_caught``; the ``net_benefit`` with ``lower`` and ``upper``;
+        and its ``gain`` over assaying nobody, with ``gain_lower`` and ``gain_upper``.
     drivers
         ``kind, name, effect``: the variables and the leading genes of the combined model.
     genes, gene_discovery, gene_counts
@@ -197,6 +215,10 @@ class AddedValue(RiskValidation):
     marker_differences: pd.DataFrame | None = None
     signatures: pd.DataFrame | None = None
     signature_genes: pd.DataFrame | None = None
+
+    @property
+    def marker_is_genes(self) -> bool:
+        return self.model.marker is None
 
     @property
     def saved_model(self) -> SavedModel:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pyclassifiability.analyses.added_value.information import Maximum, likelihood_ratio_test
 from pyclassifiability.analyses.added_value.model_tables import wald
 from pyclassifiability.arrays import Bools, Floats, Ints
 from pyclassifiability.cohort.outcomes import EVENT, Outcome, OutcomeKind, followed_beyond
@@ -49,6 +50,7 @@ def risk_group_tables(
     known = np.flatnonzero(codes >= 0)
     test = {"test": _TESTS[outcome.kind], **_test(high[known], codes[known], outcome.take(known))}
     test |= {"high_above": split, "patients": len(known), "without_group": len(codes) - len(known)}
+    test["interaction_p_value"] = _interaction(high[known], codes[known], outcome.take(known))
     counts = ["group", "marker", "patients", "events", "risk", "risk_lower", "risk_upper"]
     return {
         "risk_groups": pd.DataFrame(rows, columns=[*counts, *wald(np.nan, np.nan)]),
@@ -92,6 +94,14 @@ def _curve(time: Floats, outcome: Outcome) -> dict[str, Any]:
         "events": np.r_[0, table.events[:, 0]].astype(int),
         "censored": np.r_[0, table.censored[:, 0]].astype(int),
     }
+
+
+def _interaction(high: Bools, codes: Ints, outcome: Outcome) -> float:
+    """Whether the ratio differs between groups, which their own p-values do not tell."""
+    groups = codes[:, None] == np.unique(codes)[1:]
+    alike = np.column_stack([high, groups]).astype(np.float64)
+    different = np.column_stack([alike, groups * high[:, None]])
+    return likelihood_ratio_test(Maximum.of(alike, outcome), Maximum.of(different, outcome))
 
 
 def _test(high: Bools, codes: Ints, outcome: Outcome) -> dict[str, float]:

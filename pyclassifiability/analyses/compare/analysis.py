@@ -1,98 +1,47 @@
 """``compare``: the whole comparison in one call."""
 
 from os import PathLike
-from typing import Annotated, Any, Literal
+from typing import Any
 
-import msgspec
 import pandas as pd
 
 from pyclassifiability.analyses.compare import routing, tables
+from pyclassifiability.analyses.compare.options import (
+    CompareOptions,
+    chosen_learners,
+    chosen_splits,
+    for_whom_splits,
+)
 from pyclassifiability.analyses.compare.over_time import RiskComparison, risk_tables
 from pyclassifiability.analyses.compare.permutation import permutation_tests
 from pyclassifiability.analyses.compare.result import Comparison
 from pyclassifiability.analyses.drivers import DRIVER_COLUMNS, drivers
-from pyclassifiability.analyses.genes import GeneCounts, gene_count_learners, gene_tables
+from pyclassifiability.analyses.for_whom.answer import for_whom_learners, for_whom_tables
+from pyclassifiability.analyses.genes import gene_count_learners, gene_tables
 from pyclassifiability.analyses.result import run_record
-from pyclassifiability.analyses.risks.tables import Cutoff, default_cutoff, failure_notes
+from pyclassifiability.analyses.risks.tables import default_cutoff, failure_notes
 from pyclassifiability.analyses.study import (
-    GivenFolds,
-    Horizon,
-    check_learners,
-    check_training_sets,
-    folds_to_score,
     study_of,
-    users_splits,
 )
 from pyclassifiability.cohort.cohort import Cohort
-from pyclassifiability.errors import InputError
 from pyclassifiability.evaluation import Plan, evaluate
 from pyclassifiability.learners import catalogue
-from pyclassifiability.learners.averaged.learner import Averaged
+from pyclassifiability.learners.averaged.learner import AllGenes, Averaged
 from pyclassifiability.learners.expression import TopGenes
 from pyclassifiability.learners.nested import Nested
 from pyclassifiability.learners.regression import BASELINE
-from pyclassifiability.learners.training import Learner, Study
 from pyclassifiability.options import (
-    RESAMPLING,
-    Count,
-    Seed,
-    about,
     checked,
     checked_apart,
     declared,
     refuse_given,
     takes,
 )
-from pyclassifiability.resampling import splits as draw
 from pyclassifiability.resampling.fold_tables import fold_table
 from pyclassifiability.resampling.workers import Execution, Workers
 from r_bridge.session import versions
 
-_MOST_FOR_LEAVE_TWO_OUT = 100
-_DEFAULT_REPEATS, _DEFAULT_K = 100, 10
-# Over time, each patient is held out until about this many predictions are made. The luck of the
-# folds matters less the larger the cohort.
-_K_OVER_TIME, _PREDICTIONS_OVER_TIME, _FEWEST_REPEATS, _MOST_REPEATS = 5, 6000, 3, 20
-
-
-class CompareOptions(msgspec.Struct, frozen=True):
-    """The options of a comparison, apart from its learners' own."""
-
-    models: Annotated[
-        tuple[str, ...] | None,
-        about(
-            f"any of {', '.join(kind.name for kind in catalogue.LEARNERS)}; one can have settings "
-            "of its own, as in forest:n-genes=50:vector=score (default: the paper's and averaged)",
-            "A,B",
-        ),
-    ] = None
-    horizon: Horizon = None
-    cutoff: Cutoff = None
-    scheme: Annotated[
-        Literal["leave-two-out", "leave-one-out", "k-fold"] | None,
-        about(
-            "the folds (default: k-fold; leave-two-out for two classes of up to 100 patients)",
-            group=RESAMPLING,
-        ),
-    ] = None
-    k: Annotated[
-        Annotated[int, msgspec.Meta(ge=2, le=1_000_000)] | None,
-        about("the number of stratified folds (default: 10; over time, 5)", "K", RESAMPLING),
-    ] = None
-    repeats: Annotated[
-        Annotated[int, msgspec.Meta(ge=1, le=10_000)] | None,
-        about("how often the folds are drawn (default: 100; over time, 3 to 20)", "N", RESAMPLING),
-    ] = None
-    folds: GivenFolds = None
-    permutations: Annotated[
-        Annotated[int, msgspec.Meta(ge=0, le=1_000_000)],
-        about("test each model and the router with this many permutations", "N", RESAMPLING),
-    ] = 0
-    permutation_repeats: Annotated[
-        Count, about("how many of the repeats each permutation reruns", "N", RESAMPLING)
-    ] = 3
-    gene_counts: GeneCounts = ()
-    seed: Seed = 1
+_GENE_SCORE = AllGenes(beside_clinical=True)
 
 
 @takes(declared(CompareOptions), catalogue.learner_options())
@@ -124,12 +73,9 @@ def compare(
     'hard when spread is yes'
     """
     chosen, switches = checked_apart(CompareOptions, options, catalogue.learner_options())
-    learners = _learners(chosen, switches, cohort)
-    check_learners(learners, cohort)
+    learners = chosen_learners(chosen, switches, cohort)
     study, timed = study_of(cohort, chosen.seed, chosen.horizon), cohort.outcome.time is not None
-    if not timed:
-        refuse_given(options, ["cutoff"], "on two classes, whose models take --cut")
-    splits, models = _splits(chosen, options, study), tuple(learners)
+    splits, models = chosen_splits(chosen, options, study), tuple(learners)
     if not chosen.permutations:
         refuse_given(options, ["permutation_repeats"], "without --permutations")
 
@@ -141,8 +87,14 @@ def compare(
         genes, chosen.gene_counts, study
     )
     baseline = {BASELINE: Nested(clinical=False, marker=None)} if timed else {}
-    plan = Plan(study, learners | further | baseline, genes if reads_genes else None)
-    cutoff = chosen.cutoff or default_cutoff(study.outcome)
+    # Net benefit at the prevalence weighs the two kinds of error as the balanced error does.
+    usual = default_cutoff(study.outcome) if timed else float(study.outcome.poor.mean())
+    cutoff, own = chosen.cutoff or usual, learners.get(Averaged.name)
+    for_whom = {} if own is None else for_whom_learners(_GENE_SCORE, cutoff)
+    if not for_whom:
+        cohort.options.refuse(["subgroups"], "without the averaged model")
+        refuse_given(options, ["cutoff"] * (not timed), "without the averaged model")
+    plan = Plan(study, learners | further | baseline | for_whom, genes if reads_genes else None)
     record = {
         "models": models,
         "scheme": splits.scheme,
@@ -150,9 +102,10 @@ def compare(
         "permutations": chosen.permutations,
         "permutation_repeats": chosen.permutation_repeats,
         "gene_counts": chosen.gene_counts,
+        "cutoff": cutoff,
         "seed": chosen.seed,
         "switches": catalogue.switch_values(switches),
-    } | ({"horizon": study.horizon, "cutoff": cutoff} if timed else {})
+    } | ({"horizon": study.horizon} if timed else {})
     with Workers(plan, Execution(jobs, client, checkpoint), (record, splits.folds)) as workers:
         held_out = evaluate(workers, (*baseline, *models), splits, "folds", watch=True)
         if timed:
@@ -161,7 +114,9 @@ def compare(
         else:
             scored = tables.class_tables(study, held_out)
             notes = tables.one_class_notes(scored["performance"], study)
-        own = learners.get(Averaged.name)
+        if for_whom:
+            predicted = evaluate(workers, tuple(for_whom), for_whom_splits(splits, study), "assay")
+            scored |= for_whom_tables(cohort, study, _GENE_SCORE, predicted, cutoff)
         average = own.average(study.whole()) if isinstance(own, Averaged) else None
         routes = routing.describe_routing(workers, held_out, average)
         tests = None
@@ -190,49 +145,3 @@ def compare(
         **scored,
         **about_genes.tables,
     )
-
-
-def _learners(
-    chosen: CompareOptions, switches: dict[str, Any], cohort: Cohort
-) -> dict[str, Learner]:
-    models = chosen.models
-    if models is None:
-        models = tuple(catalogue.default_models(cohort.outcome.kind))
-    if not models:
-        raise InputError("Name at least one model in --models.")
-    learners = catalogue.make_learners(models, switches)
-    catalogue.refuse_idle(switches, learners)
-    return learners
-
-
-def _splits(chosen: CompareOptions, given: dict[str, Any], study: Study) -> draw.Splits:
-    if chosen.folds is not None:
-        refuse_given(given, ["scheme", "k", "repeats"], "beside --folds, which fixes it")
-        return users_splits(chosen.folds, study)
-    if study.outcome.time is not None:
-        return _splits_over_time(chosen, study)
-    small = len(study) <= _MOST_FOR_LEAVE_TWO_OUT and chosen.k is None
-    scheme = chosen.scheme or ("leave-two-out" if small else "k-fold")
-    repeats = draw.generators(chosen.seed, chosen.repeats or _DEFAULT_REPEATS, one_stream=True)
-    if scheme == "k-fold":
-        if (k := chosen.k or _DEFAULT_K) > len(study):
-            raise InputError(f"--k is {k}, and there are only {len(study)} patients.")
-        splits = draw.k_fold(study.outcome.status, k, repeats)
-    elif scheme == "leave-two-out":
-        refuse_given(given, ["k"], f"on {scheme}")
-        splits = draw.leave_two_out(len(study), repeats)
-    else:
-        refuse_given(given, ["k", "repeats"], f"on {scheme}")
-        splits = draw.leave_one_out(len(study))
-    return check_training_sets(splits, study)
-
-
-def _splits_over_time(chosen: CompareOptions, study: Study) -> draw.Splits:
-    if chosen.scheme not in (None, "k-fold"):
-        raise InputError(
-            f"Over time, patients are ranked within a fold, which {chosen.scheme} leaves too "
-            "small. Leave out --scheme."
-        )
-    repeats = min(max(_PREDICTIONS_OVER_TIME // len(study), _FEWEST_REPEATS), _MOST_REPEATS)
-    generators = draw.generators(chosen.seed, chosen.repeats or repeats, one_stream=False)
-    return check_training_sets(folds_to_score(study, chosen.k or _K_OVER_TIME, generators), study)

@@ -1,5 +1,6 @@
 """What a comparison found."""
 
+import textwrap
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import partial
@@ -8,10 +9,11 @@ from typing import ClassVar
 import pandas as pd
 
 from pyclassifiability.analyses.drivers import in_words
-from pyclassifiability.analyses.result import Result
+from pyclassifiability.analyses.for_whom.answer import ForWhom
 from pyclassifiability.storage.analysed_cohort import COHORT, write_cohort
 from pyclassifiability.storage.folder import FileWriter
 
+_WIDTH = 96
 _SINGLE_SOURCES = ("expression", "clinical")
 _WITHOUT_ROUTING = (*_SINGLE_SOURCES, "prevalidation", "forest")
 
@@ -38,7 +40,7 @@ def routing_verdict(differences: pd.DataFrame) -> RoutingVerdict | None:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Comparison(Result):
+class Comparison(ForWhom):
     """The cross-validated performance of each model. Poor prognosis is class 1.
 
     Attributes
@@ -58,6 +60,8 @@ class Comparison(Result):
         the whole cohort's ``averaged`` model. None without either model.
     within_groups
         The errors inside the easy and the hard group. None without ``multistep``.
+    subgroups, assay_policy
+        Where the genes help, and who needs the assay; see `AddedValue`. None without ``averaged``.
     drivers
         ``kind, name, effect``: the variables and leading genes of the whole cohort's ``averaged``
         model. None without it.
@@ -106,6 +110,7 @@ class Comparison(Result):
         options = self.run["options"]
         repeats = "" if options["repeats"] == 1 else f", {options['repeats']} repeats"
         lines = [
+            *(f"{textwrap.fill(sentence, _WIDTH)}\n" for sentence in self.for_whom()),
             f"{self._heading()}; {options['scheme']}{repeats}",
             "",
             self._table(),

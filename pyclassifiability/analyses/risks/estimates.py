@@ -157,14 +157,17 @@ def validated_estimates(
 
 def concordances(held_out: HeldOut, study: Study, draws: int = BOOTSTRAP_DRAWS) -> Floats:
     """Return repeats x models x weightings: the AUC or, over time, the c-index, and no more."""
-    weights, values = bootstrap_weights(len(study), study.seed, draws), []
-    for repeat in held_out.repeats():
-        outcome = study.outcome.take(repeat.rows)
-        # Leave-one-out has no pairs within a fold.
-        folds = repeat.folds if len(repeat.hazards) < len(repeat.rows) else None
-        sample = Sample(outcome.status, outcome.time, None, weights[repeat.rows], folds)
-        values.append([_concordance(sample, score) for score in repeat.score])
-    return np.array(values)
+    weights = bootstrap_weights(len(study), study.seed, draws)
+    return np.array([concordance(repeat, study, weights) for repeat in held_out.repeats()])
+
+
+def concordance(repeat: Repeat, study: Study, weights: Floats) -> Floats:
+    """Return the same of one repeat, or of some of its patients, as models x weightings."""
+    outcome = study.outcome.take(repeat.rows)
+    # Leave-one-out has no pairs within a fold.
+    folds = repeat.folds if len(repeat.hazards) < len(study) else None
+    sample = Sample(outcome.status, outcome.time, None, weights[repeat.rows], folds)
+    return np.array([_concordance(sample, score) for score in repeat.score])
 
 
 def mean_over_repeats(values: Floats, held_out: HeldOut) -> tuple[float, float]:

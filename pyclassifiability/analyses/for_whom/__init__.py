@@ -1,0 +1,1 @@
+"""For which patients the genes help, and who needs the assay."""

@@ -1,0 +1,89 @@
+"""Figures of where a marker helps, and of what assaying only some patients is worth."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pyclassifiability.report import style
+from pyclassifiability.report.cells import p_value
+from pyclassifiability.report.labels import COLOURS, MUTED
+from pyclassifiability.report.style import SMALL, drawing, line_count, required, wrapped
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from pyclassifiability.analyses.for_whom.answer import ForWhom
+
+MOST_VARIABLES = 10
+_ALSO = "That of `compare` serves too, if it ran the averaged model."
+_POLICIES = {
+    "value": ("By expected gain (ours)", COLOURS["combined"], "-"),
+    "nearest": ("Nearest the threshold", COLOURS["clinical"], (0, (4, 1.5))),
+    "router": ("By the paper's router", COLOURS["multistep"], (0, (1, 1.2))),
+    "random": ("At random", MUTED, "-"),
+}
+
+
+@style.figure_of(style.RISKS, _ALSO)
+def subgroups(result: ForWhom, ax: Axes | None = None) -> Axes:
+    """The validated gain in each group of each variable, with the variable's test of interaction.
+
+    Of more than ten variables, those with the smallest p-values are drawn.
+    """
+    table = required(result.subgroups, "genes or a marker beside clinical variables")
+    leading = table.groupby("variable", sort=False)["p_value"].first().fillna(2)
+    table = table[table["variable"].isin(leading.nsmallest(MOST_VARIABLES).index)]
+    with drawing(ax, height=0.6, per_unit=0.22) as ax:
+        row, labels, margin = 0.0, {}, ax.get_yaxis_transform()
+        for variable, groups in table.groupby("variable", sort=False):
+            colour = COLOURS["combined"] if variable == result.modifier else MUTED
+            name, p = wrapped(str(variable), 26), groups["p_value"].iloc[0]
+            row += 0.7 * (line_count(name) - 1)
+            ax.text(0, row, name, transform=margin, fontweight="bold", va="center")
+            test = "not tested" if np.isnan(p) else f"interaction p {p_value(p)}"
+            ax.annotate(
+                test,
+                (1, row),
+                (9, 0),
+                margin,
+                "offset points",
+                va="center",
+                size=SMALL,
+                color=MUTED,
+            )
+            for group, events, *gain in groups[
+                ["group", "events", "gain", "lower", "upper"]
+            ].values:
+                label = wrapped(f"{group} ({events:,})", 22)
+                row += 0.3 + 0.7 * line_count(label)
+                labels[row] = label
+                style.interval(ax, row, gain, colour, "+.3f")
+            row += 1.3
+        style.label_rows(ax, list(labels.values()), list(labels))
+        ax.axvline(0, **style.GUIDE)
+        ax.locator_params(axis="x", nbins=4)
+        measure = "AUC" if result.cohort.outcome.time is None else "c-index"
+        ax.set_xlabel(f"Gain in {measure} (95% interval)")
+    return ax
+
+
+@style.figure_of(style.RISKS, _ALSO)
+def assay_policy(result: ForWhom, ax: Axes | None = None) -> Axes:
+    """The net benefit that each policy gains over assaying nobody, by the share that it assays."""
+    table = required(result.assay_policy, "genes or a marker beside clinical variables")
+    gains = 100 * table.set_index(["policy", "share_assayed"])[["gain", "gain_lower", "gain_upper"]]
+    with drawing(ax, height=3.4) as ax:
+        for policy, (label, colour, dashes) in _POLICIES.items():
+            width = {"value": 2.2, "random": 1}.get(policy)
+            ax.plot(gains.xs(policy)["gain"], label=label, color=colour, ls=dashes, lw=width)
+        band = gains.loc["value"].reset_index()[["share_assayed", "gain_lower", "gain_upper"]]
+        ax.fill_between(*band.to_numpy().T, color=COLOURS["combined"], alpha=0.12, linewidth=0)
+        ax.axhline(0, **style.GUIDE)
+        ax.set(xlim=(0, 1), xlabel="Share of patients assayed")
+        ax.set_ylabel("Net true positives gained in 100 patients")
+        ax.xaxis.set_major_formatter(style.PERCENT)
+        ax.grid(axis="y")
+        style.legend_above(ax, columns=2)
+    return ax

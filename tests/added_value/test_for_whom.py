@@ -1,0 +1,153 @@
+"""Where the marker helps, who needs the assay, and the saved policy."""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import pyclassifiability as pc
+from pyclassifiability.analyses.for_whom.policy import chances
+from pyclassifiability.cli.main import main
+from pyclassifiability.evaluation import Repeat
+from tests.added_value.cohorts import HORIZON, OUTCOMES, analyse, cohort
+from tests.live_r import live_r
+from tests.shared_data import shared
+
+OPTIONS = {
+    "two classes": {"outcome": "poor"},
+    "time to event": {"time": "time", "event": "ended"},
+    "competing risks": {"time": "time", "event": "cause", "event_value": 1, "competing_value": 2},
+}
+
+
+def tables(patients=400, seed=1):
+    """The marker, and the genes that follow it, matter only where ``er`` is 1."""
+    generator = np.random.default_rng(seed)
+    size, marker = generator.normal(size=(2, patients)).round(3)
+    er, arm = generator.integers(0, 2, (2, patients))
+    predictor = 0.5 * size + 1.5 * marker * er
+    ends = [generator.uniform(3, 15, patients), generator.exponential(6 * np.exp(-predictor))]
+    cause = np.argmin(ends, axis=0)
+    clinical = pd.DataFrame({"size": size, "er": er, "marker": marker, "ended": cause}).assign(
+        time=np.min(ends, axis=0),
+        cause=np.where((cause == 0) & (generator.random(patients) < 0.4), 2, cause),
+        poor=generator.logistic(size=patients) < 1.5 * predictor,
+        arm=np.where(np.arange(patients) < 10, None, np.where(arm, "drug", "placebo")),
+    )
+    clinical.index = [f"{seed}-{number}" for number in range(patients)]
+    genes = 8 + marker[:, None] + generator.normal(size=(patients, 20))
+    return clinical, pd.DataFrame(genes, clinical.index).add_prefix("gene")
+
+
+@cache
+def in_one_half(outcome="time to event", genes=False):
+    clinical, expression = tables()
+    options = OPTIONS[outcome] | {"variables": ["size", "er"], "subgroups": ["arm"]}
+    study = pc.Cohort(expression, clinical, **options) if genes else None
+    study = study or pc.Cohort(None, clinical, marker="marker", **options)
+    return pc.added_value(
+        study, horizon=None if outcome == "two classes" else HORIZON, cutoff=0.5, repeats=2, jobs=1
+    )
+
+
+@pytest.mark.parametrize("outcome", OUTCOMES)
+def test_the_group_in_which_the_marker_works_is_named_and_assayed_first(outcome):
+    result = in_one_half(outcome)
+    where, who = result.for_whom()
+    assert where.startswith("The marker helps where er is 1 (")
+    assert "no gain is shown where it is 0 (" in where
+    assert "Assaying the half" in who
+    half = result.assay_policy.query("share_assayed == 0.5").set_index("policy")
+    assert half["gain"].idxmax() == "value"
+    assert half.loc["random", "changes_caught"] == pytest.approx(0.5)
+    arms = result.subgroups.query("variable == 'arm'")
+    assert (arms["group"].tolist(), arms["patients"].sum()) == (["drug", "placebo"], 390)
+
+
+def test_with_no_evidence_there_is_no_advice():
+    result = analyse(cohort(signal="noise", genes=0), cutoff=0.5)
+    assert result.modifier is None
+    assert result.for_whom()[1].startswith("This cohort cannot show who needs the assay.")
+    assert "ruled out" in result.for_whom()[1]
+
+
+def test_the_interaction_is_r_s_likelihood_ratio_adjusted_by_holm():
+    clinical = tables(150, seed=3)[0].assign(stage=lambda d: np.resize(list("abc"), len(d)))
+    study = pc.Cohort(None, clinical, variables=["er", "stage"], marker="marker", outcome="poor")
+    script = """
+    null <- glm(poor ~ er + stage + marker, binomial, d, control = list(epsilon = 1e-14))
+    tests <- add1(null, ~ . + er:marker + stage:marker, test = "LRT")[-1, ]
+    bartlett <- (nrow(d) - 4 - 2 - tests$Df / 2) / nrow(d)
+    emit("p", p.adjust(pchisq(bartlett * tests$LRT, tests$Df, lower.tail = FALSE), "holm"))
+    """
+    expected = live_r(script, ["stats"], d=clinical.astype({"poor": int}))["p"]
+    found = pc.added_value(study, repeats=1, jobs=1).subgroups
+    assert found.groupby("variable")["p_value"].first().tolist() == pytest.approx(expected, 1e-4)
+
+
+def test_assaying_nobody_is_the_clinical_model_and_everyone_is_the_same_under_each_policy():
+    result = in_one_half()
+    benefits = result.assay_policy.set_index("share_assayed")["net_benefit"]
+    clinical = result.measures.query("measure == 'net_benefit' and model == 'clinical'")
+    assert benefits[0.0].tolist() == pytest.approx([clinical["validated"].item()] * 4)
+    assert benefits[1.0].tolist() == pytest.approx([benefits[1.0].iloc[0]] * 4)
+
+
+def test_ties_share_the_assays_that_are_left():
+    places = np.array([[0.1, 0.5, 0.5, 0.9]] * 3)
+    repeat = Repeat(("value", "nearest", "router"), np.arange(4), np.zeros(4), places, places, [])
+    value, _, random, _ = chances(repeat)[:, 10]
+    assert (value.tolist(), random.tolist()) == ([1, 0.5, 0.5, 0], [0.5] * 4)
+
+
+@pytest.mark.parametrize("genes", [False, True])
+def test_the_saved_policy_asks_for_some_assays_and_then_completes_the_table(genes, tmp_path):
+    in_one_half(genes=genes).model.save(tmp_path / "model.json")
+    model, (clinical, expression) = pc.load_model(tmp_path / "model.json"), tables(200, seed=2)
+    first = model.predict(clinical[["size", "er"]], assay_share=0.3)
+    chosen = first["assay"].to_numpy()
+    assert chosen.mean() == pytest.approx(0.3, abs=0.08)
+    assert clinical["er"][chosen].mean() > 0.85
+    assert first["needs_expression"].tolist() == first["risk"].isna().tolist() == chosen.tolist()
+
+    clinical["marker"] = clinical["marker"].where(chosen)
+    assays = expression[chosen] if genes else None
+    full = model.predict(clinical, assays, assay_share=0.3)
+    assert full["risk"].notna().all()
+    assert full["risk"][~chosen].tolist() == first["risk"][~chosen].tolist()
+    nobody = model.predict(clinical, assay_share=0)["risk"]
+    assert ((full["risk"] == nobody) == ~chosen).all()
+    for row in chosen.argmax(), chosen.argmin():
+        own = expression.iloc[[row]] if genes else None
+        alone = model.predict(clinical.iloc[[row]], own, assay_share=0.3)
+        assert alone.iloc[0].tolist() == full.iloc[row].tolist()
+
+
+def test_the_command_takes_a_share(tmp_path, capsys):
+    in_one_half(genes=True).save(tmp_path / "run")
+    tables(50, seed=2)[0].to_csv(tmp_path / "new.csv")
+    files = [tmp_path / "run/model.json", tmp_path / "new.csv", "--out", tmp_path / "risks.csv"]
+    assert main(["predict", *map(str, files), "--assay-share", "0.5"]) == 0
+    assert 15 < pd.read_csv(tmp_path / "risks.csv")["assay"].sum() < 35
+    assert main(["predict", *map(str, files), "--assay-share", "50"]) == 2
+    assert "from 0 to 1" in capsys.readouterr().err
+    assert "The genes help where er is 1" in (tmp_path / "run/report.html").read_text("utf-8")
+
+
+def test_compare_opens_with_the_answer_and_reads_a_0_1_router_as_a_level():
+    clinical, genes = tables()
+    study = pc.Cohort(genes, clinical, variables=["size", "er"], outcome="poor")
+    result = pc.compare(study, models=["multistep", "averaged"], k=5, repeats=1, jobs=1)
+    assert result.summary().startswith("The genes help where er is 1")
+    assert result.rule == "hard when er is 0"
+
+
+@pytest.mark.parametrize("classes", [{}, {"poor_before": 5.5, "good_after": 7.2}])
+def test_metabric_names_oestrogen_receptor_status(classes):
+    folder = shared("benchmark/breast_metabric")
+    variables = ["age", "grade", "size", "node_positive", "nodes", "er_positive"]
+    files = folder / "expression.parquet", folder / "complete.csv"
+    study = pc.read_cohort(*files, variables=variables, time="time", event="event", **classes)
+    result = pc.added_value(study, horizon=None if classes else 10, repeats=1, jobs=1)
+    assert result.for_whom()[0].startswith("The genes help where er_positive is 1")
