@@ -31,7 +31,7 @@ from pyclassifiability.learners.nested import Nested
 from pyclassifiability.learners.training import TrainingSet
 from pyclassifiability.measures.intervals import Z_95
 
-FIRST_SEED, SEEDS_IN_A_ROUND = 100_000, 1000  # The methods were designed on lower seeds.
+FIRST_SEED, SEEDS_IN_A_ROUND = 200_000, 1000  # The methods were designed on lower seeds.
 SIZES, RATIOS = (50, 150, 300), (1, 1.25, 2)
 SETTINGS = ("routing", "genes", "clinical", "additive", "noise")
 MODELS = ("expression", "clinical", "prevalidation", "multistep", "averaged")
@@ -67,11 +67,12 @@ def cells():
         *grid("cv", ["column", "genes"]),
         *grid("cv", ["real genes"], every=3),
         *grid("split", ["column", "genes"], every=3),
-        *grid("external", ["column", "genes"], every=6),
+        *grid("external", ["column", "genes"], every=4),
         *grid("bootstrap", ["column", "genes"], sizes=[150], every=5),
         *grid("compare", SETTINGS, [1], [50, 150], ["two classes"], every=2),
-        *grid("verdict", ["genes", "redundant genes"], [1]),
-        *grid("verdict", ["column"], [1.5], [300]) * 3,
+        # These are for the verdicts, wrong and right.
+        *grid("cv", ["redundant genes"], [1]),
+        *grid("cv", ["column"], [1.5], [300]) * 3,
     ]
 
 
@@ -190,14 +191,14 @@ def summarise(folder):
         "Cohorts",
         pd.crosstab(cohorts["scheme"], cohorts["measure"].eq("refused").rename("refused")),
     )
-    verdicts = cohorts[cohorts["scheme"] == "verdict"]
-    for by in ["marker"], ["marker", "patients"], ["marker", "outcome"]:
+    verdicts = cohorts[cohorts["scheme"] == "cv"]
+    for by in ["ratio", "marker"], ["ratio", "patients"], ["ratio", "outcome"]:
         answers = pd.get_dummies(verdicts["verdict"]).groupby([verdicts[name] for name in by])
         show("Verdicts", (100 * answers.mean()).assign(cohorts=answers.size()))
 
     rows = rows[rows["model"].ne("marker") & rows["validated"].notna()]
     # An estimate without limits counts as a miss.
-    rows["covered"] = 100.0 * rows["truth"].between(rows["lower"], rows["upper"])
+    rows["covered"] = 100.0 * rows["truth"].round(12).between(rows["lower"], rows["upper"])
     rows["width"] = rows["upper"] - rows["lower"]
     cells = rows.groupby([*CELL, "measure", "model"])["covered"].agg(["size", "mean"])
     cells.columns = ["cohorts", "coverage"]
@@ -216,6 +217,7 @@ def summarise(folder):
     headlines = rows.merge(pd.DataFrame(HEADLINES, columns=["measure", "model"]))
     for by in [], ["patients"], ["marker"], ["outcome"], ["ratio"]:
         table = headlines.pivot_table("covered", ["scheme", *by], ["measure", "model"])[HEADLINES]
+        table.columns = table.columns.map(": ".join)
         count = headlines.groupby(["scheme", *by])["seed"].nunique()
         show("Coverage", table.assign(cohorts=count, error=100 * np.sqrt(0.95 * 0.05 / count)))
     judged = cells[cells.index.droplevel(CELL).isin(HEADLINES)]

@@ -5,6 +5,7 @@ model fitted to the whole cohort. After a split or on an external cohort, it is 
 that was scored. docs/intervals.md gives the methods, their sources and their measured coverage.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -112,6 +113,15 @@ def frozen_error(replicates: Floats, events: int) -> Floats:
     does in the conservative form of Welch's test. The last axis runs over weightings.
     """
     return np.asarray(np.sqrt(_variance(replicates)) * stdtrit(max(events - 1, 1), 0.975) / Z_95)
+
+
+def with_discordant(standard_error: Floats, groups: Iterable[float]) -> Floats:
+    """The standard error of a paired difference of shares, summed over groups of these sizes.
+
+    Where few patients change sides the error seen is near 0, so each group is given one more who
+    moves each way, after Bonett and Price (2012).
+    """
+    return np.asarray(np.sqrt(standard_error**2 + sum(2 / (size + 2) ** 2 for size in groups)))
 
 
 def value_and_standard_error(replicates: Floats) -> tuple[float, float]:

@@ -98,3 +98,14 @@ def test_only_a_refitted_nested_gain_reaches_further_on_its_better_side(validati
         assert [above_over_below("auc"), above_over_below("brier")] == pytest.approx([1, 1])
     else:
         assert above_over_below("auc") > 1.2 > 0.8 > above_over_below("brier")
+
+
+def test_a_split_s_counts_are_of_the_patients_held_out():
+    # Everyone is positive at this cut-off, under both models.
+    result = analyse(cohort("two classes", genes=0), validation="split", cutoff=1e-9)
+    held_out = result.patient_risks.query("model == 'combined'")["held_out"].notna().to_numpy()
+    cases = result.cohort.outcome.poor[held_out].sum()
+    wilson = cases / (cases + Z_95**2)
+    assert measure(result, "sensitivity", "combined")["lower"] == pytest.approx(wilson)
+    gain, margin = measure(result, "sensitivity", "gain"), Z_95 * 2**0.5 / (cases + 2)
+    assert (gain["lower"], gain["upper"]) == pytest.approx((-margin, margin))

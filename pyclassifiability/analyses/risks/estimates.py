@@ -3,7 +3,7 @@
 This chooses each measure's standard error and kind of interval, as docs/intervals.md explains.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -25,6 +25,7 @@ from pyclassifiability.measures.intervals import (
     normal_interval,
     ratio_interval,
     share_interval,
+    with_discordant,
 )
 from pyclassifiability.measures.sample import BOOTSTRAP_DRAWS, Sample, bootstrap_weights
 from pyclassifiability.resampling.splits import Splits
@@ -41,22 +42,26 @@ Shape = Literal["plain", "share", "ratio", "nested gain", "nested loss"]
 
 @dataclass(frozen=True)
 class Validated:
-    """A measure or curve. ``repeats`` counts those in which it was defined."""
+    """A measure or curve.
+
+    ``repeats`` counts those in which it was defined. A share rests on at most ``patients``.
+    """
 
     apparent: Floats
     value: Floats
     standard_error: Floats
     repeats: Floats
     shape: Shape
+    patients: float = np.inf
 
-    def interval(self, at: int | tuple[()] = (), patients: float = np.inf) -> Estimate:
-        """Return the measure, or a point of the curve. A share rests on at most ``patients``."""
+    def interval(self, at: int | tuple[()] = ()) -> Estimate:
+        """Return the measure, or one point of the curve, with its 95% limits."""
         value, standard_error = float(self.value[at]), float(self.standard_error[at])
         match self.shape:
             case "plain":
                 return normal_interval(value, standard_error)
             case "share":
-                return share_interval(value, standard_error, patients)
+                return share_interval(value, standard_error, self.patients)
             case "ratio":
                 return ratio_interval(value, standard_error)
             case "nested gain":
@@ -95,7 +100,7 @@ def of_one_model(
             repeats=1.0 - np.isnan(value),
             shape=_shape(measure, name, scoring, refitted=False),
         )
-    return estimates
+    return _held_to_counts(estimates, scoring, scored)
 
 
 def validated_estimates(
@@ -152,7 +157,7 @@ def validated_estimates(
             standard_error = _standard_error(replicates[key], measure, shape, splits)
         own = missing if apparent is None else apparent[key][..., 0]
         estimates[key] = Validated(own, value, standard_error, mean.count, shape)
-    return estimates
+    return _held_to_counts(estimates, scoring, outcome)
 
 
 def concordances(held_out: HeldOut, study: Study, draws: int = BOOTSTRAP_DRAWS) -> Floats:
@@ -218,6 +223,31 @@ def _standard_error(replicates: Replicates, measure: str, shape: Shape, splits: 
     if measure == "calibration_slope" or splits.copies is not None:
         return replicates.bounding_error()
     return replicates.held_out_error() if measure in _OVER_PAIRS else replicates.refitted_error()
+
+
+def _held_to_counts(estimates: Estimates, scoring: Scoring, scored: Outcome) -> Estimates:
+    """A count of patients may not vary under reweighting, yet is no surer than its size allows."""
+    everyone = Sample(scored.status, scored.time, scoring.horizon, np.ones((len(scored), 1)))
+    cases, controls = (float(np.count_nonzero(w)) for w in (everyone.cases, everyone.controls))
+    groups = {
+        "sensitivity": [cases],
+        "specificity": [controls],
+        "error": [cases + controls],
+        "net_benefit": [cases + controls],
+        "nri": [cases, controls],
+        "observed": [len(scored) / scoring.calibration_groups],
+    }
+
+    def held(found: Validated, name: str, sizes: list[float]) -> Validated:
+        if name in scoring.gains:
+            return replace(found, standard_error=with_discordant(found.standard_error, sizes))
+        return replace(found, patients=sum(sizes))
+
+    return estimates | {
+        (measure, name): held(found, name, groups[measure])
+        for (measure, name), found in estimates.items()
+        if measure in groups
+    }
 
 
 def _events(measure: str, outcome: Outcome, horizon: float | None) -> int:

@@ -11,7 +11,6 @@ from pyclassifiability.analyses.risks.scoring import FALSE_POSITIVE_RATES, THRES
 from pyclassifiability.cohort.outcomes import Outcome, OutcomeKind
 from pyclassifiability.evaluation import HeldOut
 from pyclassifiability.measures.intervals import Estimate
-from pyclassifiability.measures.sample import Sample
 from pyclassifiability.options import Probability, about
 from pyclassifiability.resampling.splits import Splits
 
@@ -78,13 +77,12 @@ def failure_notes(failures: pd.DataFrame, splits: Splits) -> list[str]:
 def performance_tables(estimates: Estimates, scoring: Scoring, outcome: Outcome) -> dict[str, Any]:
     """Return a result's tables of measures and curves, by name."""
     left_out = pd.DataFrame(list(_LEFT_OUT[outcome.kind].items()), columns=["measure", "reason"])
-    everyone = Sample(outcome.status, outcome.time, scoring.horizon, np.ones((len(outcome), 1)))
     tables = {
-        "measures": _measures(estimates, everyone),
+        "measures": _measures(estimates),
         "left_out": left_out,
         "roc": _roc(estimates),
-        "auc_over_time": _auc_over_time(estimates, scoring) if everyone.timed else None,
-        "calibration": _calibration(estimates, len(outcome) / scoring.calibration_groups),
+        "auc_over_time": _auc_over_time(estimates, scoring) if outcome.time is not None else None,
+        "calibration": _calibration(estimates),
         "decision_curve": _decision_curve(estimates),
     }
     if scoring.categories:
@@ -92,15 +90,11 @@ def performance_tables(estimates: Estimates, scoring: Scoring, outcome: Outcome)
     return tables
 
 
-def _measures(estimates: Estimates, everyone: Sample) -> pd.DataFrame:
-    # A share of 0 or 1 does not vary under reweighting, yet is no surer than its count allows.
-    cases, controls = (float(np.count_nonzero(w)) for w in (everyone.cases, everyone.controls))
-    counts = {"sensitivity": cases, "specificity": controls, "error": cases + controls}
+def _measures(estimates: Estimates) -> pd.DataFrame:
     rows = []
     for measure in MEASURES:
         for model, found in _by_model(estimates, measure).items():
-            estimate = found.interval(patients=counts.get(measure, np.inf))
-            row = _columns(float(found.apparent), estimate)
+            row = _columns(float(found.apparent), found.interval())
             rows.append({"measure": measure, "model": model, **row, "repeats": int(found.repeats)})
     return pd.DataFrame(rows)
 
@@ -143,12 +137,12 @@ def _auc_over_time(estimates: Estimates, scoring: Scoring) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _calibration(estimates: Estimates, group_size: float) -> pd.DataFrame:
+def _calibration(estimates: Estimates) -> pd.DataFrame:
     rows = []
     for model, observed in _by_model(estimates, "observed").items():
         predicted = estimates["predicted", model]
         for k in np.flatnonzero(~np.isnan(predicted.value) | ~np.isnan(predicted.apparent)):
-            estimate = observed.interval(int(k), group_size)
+            estimate = observed.interval(int(k))
             rows.append(
                 {
                     "model": model,
