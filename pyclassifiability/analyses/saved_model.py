@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,20 +13,14 @@ import pandas as pd
 
 from pyclassifiability import __version__
 from pyclassifiability.analyses import drivers
-from pyclassifiability.arrays import Bools, Floats
-from pyclassifiability.cohort.assays import Assays
+from pyclassifiability.analyses.new_patients import UNSEEN_LEVEL, NewPatients, needing_genes, routes
 from pyclassifiability.cohort.cohort import Cohort
-from pyclassifiability.cohort.encoding import encode_with_gaps, refuse_gaps
-from pyclassifiability.cohort.matching import join
 from pyclassifiability.cohort.options import CLASS_OPTIONS, FILES, TIME_OPTIONS, CohortOptions
-from pyclassifiability.cohort.read import Data, read_inputs
-from pyclassifiability.cohort.table import Table
-from pyclassifiability.cohort.variables import Variable
-from pyclassifiability.cohort.where import select
+from pyclassifiability.cohort.read import Data
 from pyclassifiability.cohort.wording import counted
 from pyclassifiability.errors import DataWarning, InputError
 from pyclassifiability.learners import assay
-from pyclassifiability.learners.design import Patients, Term, check_logarithm
+from pyclassifiability.learners.design import Patients
 from pyclassifiability.learners.model import Model, genes_read, meaning, variables_read
 from pyclassifiability.learners.routing import Routed
 from pyclassifiability.learners.training import Study
@@ -44,10 +38,7 @@ from pyclassifiability.storage.schema import restore, store
 from pyclassifiability.storage.units import Range, time_scale
 from r_bridge.session import versions
 
-UNSEEN_LEVEL = (
-    "Some patients have a level that no training patient on their route had. "
-    "It was read as the most frequent level there."
-)
+_FILE_OPTIONS = [name for name, one in declared(CohortOptions).items() if one.group == FILES]
 # Not `where` or any path, which can name patients.
 _KEPT_OPTIONS = (*CLASS_OPTIONS, *TIME_OPTIONS, "marker")
 
@@ -143,18 +134,18 @@ class SavedModel(ModelFile, frozen=True, eq=False, dict=True):
             raise InputError(
                 f"The '{self.name}' model reads every patient's genes. Give --expression."
             )
-        table, assays, stated = _read(self, clinical, expression, options)
-        samples, codes = table.frame.index, _checked_codes(self, main, table)
-        outside, needs_assay = (
-            outside_training(self, codes, table.source),
-            needing_genes(main, codes),
-        )
-        lacking = needs_assay & ~samples.isin(list(assays.positions if assays else ()))
+        refuse_unknown(options, _FILE_OPTIONS)
+        stated = CohortOptions.of(**options, variables=[each.name for each in self.variables])
+        new = NewPatients.read(self, clinical, expression, stated).chosen()
+        samples, codes = new.samples, new.codes_for(main)
+        outside = new.outside_training(self.main.terms, codes)
+        needs_assay = needing_genes(main, codes)
+        lacking = needs_assay & ~new.assayed
         if self.marker is not None:
             lacking = needs_assay & np.isnan(codes[:, variables_read(main.terms)]).any(axis=1)
-        values, notes = lined_up(self, assays, samples, needs_assay & ~lacking, stated)
+        values, notes = new.genes(needs_assay & ~lacking)
         prediction = main.predict(Patients.of(codes, values).take(~lacking), horizon)
-        for note in (*table.notes, *notes, *[UNSEEN_LEVEL] * prediction.unseen_level):
+        for note in (*new.table.notes, *notes, *[UNSEEN_LEVEL] * prediction.unseen_level):
             warnings.warn(note, DataWarning, stacklevel=2)
         poor, risk = np.full((2, len(samples)), np.nan)
         poor[~lacking], risk[~lacking] = prediction.poor, prediction.risk
@@ -164,7 +155,7 @@ class SavedModel(ModelFile, frozen=True, eq=False, dict=True):
         if assay_share is not None:
             answers["assay"] = needs_assay
         elif "prediction" in answers or isinstance(main, Routed):
-            answers["route"] = routes(self, codes)
+            answers["route"] = routes(self.main, codes)
         beyond = [", ".join(outside.columns[row]) for row in outside.to_numpy()]
         marks = {"needs_expression": lacking, "outside_training": beyond}
         return pd.DataFrame({"sample": samples, **answers, **marks})
@@ -295,91 +286,3 @@ def identifying(model: SavedModel) -> list[int]:
     if model.genes and model.marker_settings is None:
         return variables_read(model.main.terms)
     return list(range(len(model.variables)))
-
-
-def encode(model: SavedModel, table: Table, variables: list[Variable]) -> Floats:
-    """Return patients x all the model's variables, of which only these are read."""
-    codes = np.full((len(table), len(model.variables)), np.nan)
-    codes[:, [model.variables.index(v) for v in variables]] = encode_with_gaps(table, variables)
-    return codes
-
-
-def needing_genes(main: Model, codes: Floats) -> Bools:
-    if isinstance(main, Routed):
-        return ~main.router.hard(Patients.of(codes, None))
-    return np.full(len(codes), len(genes_read(main.terms)) > 0)
-
-
-def routes(model: SavedModel, codes: Floats) -> list[str | None]:
-    if isinstance(model.main, Routed):
-        return ["easy" if easy else "hard" for easy in needing_genes(model.main, codes)]
-    return [None] * len(codes)
-
-
-def lined_up(
-    model: SavedModel,
-    assays: Assays | None,
-    samples: pd.Index,
-    wanted: Bools,
-    options: CohortOptions,
-) -> tuple[Floats, list[str]]:
-    """Return patients x the model's genes, NaN for those who are not wanted; and notes."""
-    values, notes = np.full((len(samples), len(model.genes)), np.nan), list[str]()
-    if model.panel is not None and assays is not None and wanted.any():
-        values[wanted], notes = model.panel.line_up(assays, samples[wanted].tolist(), options)
-    return values, notes
-
-
-def outside_training(model: SavedModel, codes: Floats, source: str) -> pd.DataFrame:
-    """Mark, in patients x numeric variables, values beyond the range that training had.
-
-    A variable in another unit or with other codes is refused, and so is one with no logarithm.
-    """
-    outside = {}
-    for j in variables_read(terms := model.main.terms):
-        name, values = model.variables[j].name, codes[:, j]
-        if (known := model.training.ranges.get(name)) is not None:
-            known.check(values, name, source)
-            outside[name] = known.outside(values)
-        for form in {
-            term.form for term in terms if isinstance(term.source, int) and term.source == j
-        }:
-            check_logarithm(name, form, values)
-    return pd.DataFrame(outside, index=range(len(codes)), dtype=bool)
-
-
-def _read(
-    model: SavedModel, clinical: Data, expression: Data | None, given: Mapping[str, Any]
-) -> tuple[Table, Assays | None, CohortOptions]:
-    refuse_unknown(
-        given, [name for name, one in declared(CohortOptions).items() if one.group == FILES]
-    )
-    options = CohortOptions.of(**given, variables=[variable.name for variable in model.variables])
-    inputs = read_inputs(expression, clinical, options)
-    table, assays = join(inputs.clinical, inputs.expression, options)
-    if options.where is not None:
-        table = table.take(select(table, options.where))
-        if not len(table):
-            raise InputError(f"No patient in {table.source} meets --where {options.where!r}.")
-    return table, assays, options
-
-
-def _checked_codes(model: SavedModel, main: Model, table: Table) -> Floats:
-    """A patient must have the values that their own prediction reads, and may lack others."""
-    read = variables_read(
-        (*main.router.terms, *main.hard.terms) if isinstance(main, Routed) else main.terms
-    )
-    present = [v for j, v in enumerate(model.variables) if j in read or table.matches(v.name)]
-    codes = encode(model, table, present)
-
-    def require(terms: Iterable[Term], patients: Bools) -> None:
-        needed = np.isin(np.arange(len(model.variables)), variables_read(terms))
-        refuse_gaps(table, model.variables, patients[:, None] & needed & np.isnan(codes))
-
-    everyone = np.ones(len(table), dtype=bool)
-    if isinstance(main, Routed):
-        require(main.router.terms, everyone)
-        require(main.hard.terms, ~needing_genes(main, codes))
-    else:
-        require(main.terms, everyone)
-    return codes

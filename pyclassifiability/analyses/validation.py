@@ -9,21 +9,19 @@ import numpy as np
 import pandas as pd
 
 from pyclassifiability import measures
-from pyclassifiability.analyses import saved_model as saved
 from pyclassifiability.analyses.added_value.evidence import of_saved_marker
 from pyclassifiability.analyses.added_value.result import GAIN, RiskValidation, patient_risks
 from pyclassifiability.analyses.added_value.risk_groups import risk_group_tables
 from pyclassifiability.analyses.added_value.verdict import Question, judge, verdict_table
+from pyclassifiability.analyses.new_patients import UNSEEN_LEVEL, NewPatients, needing_genes, routes
 from pyclassifiability.analyses.result import Result, run_record
 from pyclassifiability.analyses.risks.curves import RiskCurves
 from pyclassifiability.analyses.risks.estimates import Estimates, of_one_model
 from pyclassifiability.analyses.risks.scoring import Scoring
 from pyclassifiability.analyses.risks.tables import default_cutoff, performance_tables
-from pyclassifiability.analyses.saved_model import SavedModel
+from pyclassifiability.analyses.saved_model import SavedModel, identifying
 from pyclassifiability.arrays import Bools, Floats
-from pyclassifiability.cohort.assays import Assays
 from pyclassifiability.cohort.cohort import Cohort
-from pyclassifiability.cohort.matching import join
 from pyclassifiability.cohort.options import (
     CLASS_OPTIONS,
     EVENT_OPTIONS,
@@ -32,7 +30,7 @@ from pyclassifiability.cohort.options import (
     CohortOptions,
 )
 from pyclassifiability.cohort.outcomes import Outcome
-from pyclassifiability.cohort.read import Data, read_inputs
+from pyclassifiability.cohort.read import Data
 from pyclassifiability.cohort.table import Table
 from pyclassifiability.cohort.wording import counted
 from pyclassifiability.errors import InputError
@@ -154,7 +152,7 @@ def validate(
     if model.marker_settings is not None:
         return _of_four_models(model, model.marker_settings, cohort, patients, outcome)
     prediction = model.main.predict(patients, model.horizon)
-    cohort.notes += (saved.UNSEEN_LEVEL,) * prediction.unseen_level
+    cohort.notes += (UNSEEN_LEVEL,) * prediction.unseen_level
     tables: dict[str, Any]
     answers: dict[str, Any]
     if outcome.time is None:
@@ -166,12 +164,12 @@ def validate(
         estimates = _estimates(model, patients, outcome, scoring)[0]
         tables = performance_tables(estimates, scoring, outcome)
         answers = {"time": outcome.time, "status": outcome.status, "risk": prediction.risk}
-    routes = saved.routes(model, patients.clinical)
+    answers["route"] = routes(model.main, patients.clinical)
     return (Validation if outcome.time is None else ValidationOverTime)(
         cohort=cohort,
         run=_record(model, cohort, {}),
         model=model,
-        predictions=pd.DataFrame({"sample": cohort.samples, **answers, "route": routes}),
+        predictions=pd.DataFrame({"sample": cohort.samples, **answers}),
         **tables,
     )
 
@@ -280,7 +278,7 @@ def _with_defaults(model: SavedModel, options: dict[str, Any]) -> CohortOptions:
         void += TIME_COLUMNS
     if given.get("event", trained.get("event")) != trained.get("event"):
         void += EVENT_OPTIONS
-    variables = [model.variables[j] for j in saved.identifying(model)]
+    variables = [model.variables[j] for j in identifying(model)]
     return CohortOptions.of(
         **({name: value for name, value in trained.items() if name not in void} | given),
         variables=[variable.name for variable in variables if variable.name != model.marker],
@@ -292,32 +290,31 @@ def _new_cohort(
     model: SavedModel, clinical: Data, expression: Data | None, options: CohortOptions
 ) -> tuple[Cohort, Patients]:
     """The cohort's complete cases, and the same patients as the model takes them."""
-    inputs = read_inputs(expression, clinical, options)
-    table, assays = join(inputs.clinical, inputs.expression, options)
-    _check_time_unit(model, table, options)
-    cohort = Cohort.of_complete_cases(table, options)
-    codes = _codes(model, table, cohort)
+    new = NewPatients.read(model, clinical, expression, options)
+    _check_time_unit(model, new.table, options)
+    read = [model.variables[j] for j in identifying(model)]
+    cohort = Cohort.of_complete_cases(new.table, options)
     # Hard patients need no assay. But if some easy ones lack theirs, keeping every hard patient
     # would skew the cohort, so then only assayed patients count, as in training.
-    assayed = assays.positions if assays else {}
-    if not set(np.array(cohort.samples)[saved.needing_genes(model.main, codes)]) <= assayed.keys():
-        if assays is None:
+    complete = new.only(cohort.samples)
+    if not complete.assayed[needing_genes(model.main, complete.codes(read))].all():
+        if new.assays is None:
             raise InputError("The model reads some of these patients' genes. Give --expression.")
-        cohort = Cohort.of_complete_cases(table, options, assayed)
-        codes = _codes(model, table, cohort)
-    cohort.checksums = inputs.checksums()
-    outside = saved.outside_training(model, codes, table.source).sum()
+        cohort = Cohort.of_complete_cases(new.table, options, new.assays.positions)
+    new = new.only(cohort.samples)
+    cohort.checksums, codes = new.inputs.checksums(), new.codes(read)
+    outside = new.outside_training(model.main.terms, codes).sum()
     cohort.notes += tuple(
         f"The model is extrapolated for {counted(count, 'patient')} with {name!r} beyond its range "
         "in training."
         for name, count in outside[outside > 0].items()
     )
-    values = _attach_expression(model, assays, cohort)
+    values = _attach_expression(new, cohort)
     deviations = {}
     if model.panel is not None:
-        rows = zip(cohort.samples, values - model.panel.medians, strict=True)
-        deviations = {sample: row for sample, row in rows if sample in assayed}
-    patients = Identities.of(cohort, codes[:, saved.identifying(model)], deviations)
+        rows = values[new.assayed] - model.panel.medians
+        deviations = dict(zip(new.samples[new.assayed], rows, strict=True))
+    patients = Identities.of(cohort, codes[:, identifying(model)], deviations)
     cohort.notes += tuple(model.fingerprints.refuse_overlap(patients))
     hazard = getattr(model.models.get(BASELINE), "hazard", None)
     if hazard is not None and not model.fingerprints.tables:
@@ -336,18 +333,11 @@ def _check_time_unit(model: SavedModel, table: Table, options: CohortOptions) ->
         raise trained.error(new, str(options.time), table.source)
 
 
-def _codes(model: SavedModel, table: Table, cohort: Cohort) -> Floats:
-    rows = table.take(table.frame.index.isin(cohort.samples))
-    return saved.encode(model, rows, [model.variables[j] for j in saved.identifying(model)])
-
-
-def _attach_expression(model: SavedModel, assays: Assays | None, cohort: Cohort) -> Floats:
+def _attach_expression(new: NewPatients, cohort: Cohort) -> Floats:
     """Give the cohort the model's genes, prepared as for a prediction and not from each other."""
-    samples = pd.Index(cohort.samples)
-    assayed = samples.isin(list(assays.positions if assays else ()))
-    values, notes = saved.lined_up(model, assays, samples, assayed, cohort.options)
-    if assays is not None and model.panel is not None:
-        values[~assayed] = model.panel.medians  # Hard patients, whose genes are never read.
-        cohort.genes, cohort.expression = model.genes, values
-        cohort.notes += (*assays.table.notes, *notes)
+    values, notes = new.genes(new.assayed)
+    if new.assays is not None and (panel := new.model.panel) is not None:
+        values[~new.assayed] = panel.medians  # Hard patients, whose genes are never read.
+        cohort.genes, cohort.expression = panel.genes, values
+        cohort.notes += (*new.assays.table.notes, *notes)
     return values

@@ -1,0 +1,131 @@
+"""Reading new patients in a saved model's terms, for prediction and for validation alike."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from pyclassifiability.arrays import Bools, Floats
+from pyclassifiability.cohort.assays import Assays
+from pyclassifiability.cohort.encoding import encode_with_gaps, refuse_gaps
+from pyclassifiability.cohort.matching import join
+from pyclassifiability.cohort.options import CohortOptions
+from pyclassifiability.cohort.read import Data, Inputs, read_inputs
+from pyclassifiability.cohort.table import Table
+from pyclassifiability.cohort.variables import Variable
+from pyclassifiability.cohort.where import select
+from pyclassifiability.errors import InputError
+from pyclassifiability.learners.design import Patients, Term, check_logarithm
+from pyclassifiability.learners.model import Model, genes_read, variables_read
+from pyclassifiability.learners.routing import Routed
+from pyclassifiability.storage.model_file import ModelFile
+
+UNSEEN_LEVEL = (
+    "Some patients have a level that no training patient on their route had. "
+    "It was read as the most frequent level there."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class NewPatients:
+    """A clinical table indexed by sample, and any expression, to be read as a model needs them."""
+
+    model: ModelFile
+    table: Table
+    assays: Assays | None
+    options: CohortOptions
+    inputs: Inputs
+
+    @classmethod
+    def read(
+        cls, model: ModelFile, clinical: Data, expression: Data | None, options: CohortOptions
+    ) -> Self:
+        inputs = read_inputs(expression, clinical, options)
+        table, assays = join(inputs.clinical, inputs.expression, options)
+        return cls(model, table, assays, options, inputs)
+
+    @property
+    def samples(self) -> pd.Index:
+        return self.table.frame.index
+
+    @property
+    def assayed(self) -> Bools:
+        """Who has expression."""
+        return self.samples.isin(list(self.assays.positions if self.assays else ()))
+
+    def only(self, samples: Iterable[str]) -> Self:
+        return replace(self, table=self.table.only(samples))
+
+    def chosen(self) -> Self:
+        """Return those who meet ``where``."""
+        if (where := self.options.where) is None:
+            return self
+        if not len(table := self.table.take(select(self.table, where))):
+            raise InputError(f"No patient in {table.source} meets --where {where!r}.")
+        return replace(self, table=table)
+
+    def codes(self, variables: Sequence[Variable]) -> Floats:
+        """Return patients x all the model's variables, of which only these are read."""
+        known = self.model.variables
+        codes = np.full((len(self.table), len(known)), np.nan)
+        codes[:, [known.index(v) for v in variables]] = encode_with_gaps(self.table, variables)
+        return codes
+
+    def codes_for(self, main: Model) -> Floats:
+        """As `codes`. A patient must have the values that their own prediction reads."""
+        known, table = self.model.variables, self.table
+        read = variables_read(
+            (*main.router.terms, *main.hard.terms) if isinstance(main, Routed) else main.terms
+        )
+        codes = self.codes([v for j, v in enumerate(known) if j in read or table.matches(v.name)])
+
+        def require(terms: Iterable[Term], patients: Bools) -> None:
+            needed = np.isin(np.arange(len(known)), variables_read(terms))
+            refuse_gaps(table, known, patients[:, None] & needed & np.isnan(codes))
+
+        everyone = np.ones(len(table), dtype=bool)
+        if isinstance(main, Routed):
+            require(main.router.terms, everyone)
+            require(main.hard.terms, ~needing_genes(main, codes))
+        else:
+            require(main.terms, everyone)
+        return codes
+
+    def outside_training(self, terms: Sequence[Term], codes: Floats) -> pd.DataFrame:
+        """Mark, in patients x numeric variables, values beyond the range that training had.
+
+        A variable in another unit or with other codes is refused, and so is one with no logarithm.
+        """
+        outside = {}
+        for j in variables_read(terms):
+            name, values = self.model.variables[j].name, codes[:, j]
+            if (known := self.model.training.ranges.get(name)) is not None:
+                known.check(values, name, self.table.source)
+                outside[name] = known.outside(values)
+            for form in {t.form for t in terms if isinstance(t.source, int) and t.source == j}:
+                check_logarithm(name, form, values)
+        return pd.DataFrame(outside, index=range(len(codes)), dtype=bool)
+
+    def genes(self, wanted: Bools) -> tuple[Floats, list[str]]:
+        """Return patients x the model's genes, NaN for those who are not wanted; and notes."""
+        panel = self.model.panel
+        values = np.full((len(wanted), len(panel.genes) if panel else 0), np.nan)
+        if panel is None or self.assays is None or not wanted.any():
+            return values, []
+        samples = self.samples[wanted].tolist()
+        values[wanted], notes = panel.line_up(self.assays, samples, self.options)
+        return values, notes
+
+
+def needing_genes(main: Model, codes: Floats) -> Bools:
+    if isinstance(main, Routed):
+        return ~main.router.hard(Patients.of(codes, None))
+    return np.full(len(codes), len(genes_read(main.terms)) > 0)
+
+
+def routes(main: Model, codes: Floats) -> list[str | None]:
+    if isinstance(main, Routed):
+        return ["easy" if easy else "hard" for easy in needing_genes(main, codes)]
+    return [None] * len(codes)
