@@ -40,7 +40,7 @@ from r_bridge.session import versions
 
 _FILE_OPTIONS = [name for name, one in declared(CohortOptions).items() if one.group == FILES]
 # Not `where` or any path, which can name patients.
-_KEPT_OPTIONS = (*CLASS_OPTIONS, *TIME_OPTIONS, "marker")
+_KEPT_OPTIONS = (*CLASS_OPTIONS, *TIME_OPTIONS)
 
 
 class SavedModel(ModelFile, frozen=True, eq=False, dict=True):

@@ -10,7 +10,7 @@ from pyclassifiability.cohort.cohort import Cohort
 from pyclassifiability.cohort.outcomes import followed_beyond
 from pyclassifiability.cohort.wording import counted
 from pyclassifiability.errors import InputError
-from pyclassifiability.learners.design import Form, Patients
+from pyclassifiability.learners.design import Patients
 from pyclassifiability.learners.training import FEWEST_PER_CLASS, Learner, Study
 from pyclassifiability.measures.sample import check_horizon
 from pyclassifiability.options import (
@@ -41,11 +41,9 @@ GivenFolds = Annotated[
 ]
 
 
-def study_of(
-    cohort: Cohort, seed: int, horizon: float | None = None, forms: Mapping[str, Form] | None = None
-) -> Study:
+def study_of(cohort: Cohort, seed: int, horizon: float | None = None) -> Study:
     """Return a cohort as arrays, after checking that something can be learnt from it."""
-    outcome, variables, codes = cohort.outcome, cohort.variables, cohort.codes
+    outcome = cohort.outcome
     if outcome.time is not None:
         check_horizon(outcome.time, outcome.status, horizon)
     elif horizon is not None:
@@ -59,16 +57,10 @@ def study_of(
             f"Too few patients: {outcome}, and {needed} {_FEWEST_EVENTS}. "
             "'describe' shows who was set aside."
         )
-    if cohort.marker_variable is not None and cohort.marker is not None:
-        variables = (*variables, cohort.marker_variable)
-        codes = np.column_stack([codes, cohort.marker])
-    patients, markers = (
-        Patients.of(codes, cohort.expression),
-        len(variables) - len(cohort.variables),
-    )
-    return Study(
-        cohort.samples, variables, patients, outcome, seed, horizon, markers, dict(forms or {})
-    )
+    variables = (*cohort.variables, *cohort.markers)
+    codes = np.column_stack([cohort.codes, *cohort.markers.values()])
+    patients = Patients.of(codes, cohort.expression)
+    return Study(cohort.samples, variables, patients, outcome, seed, horizon, len(cohort.markers))
 
 
 def check_learners(learners: Mapping[str, Learner], cohort: Cohort) -> None:

@@ -282,6 +282,7 @@ def _with_defaults(model: SavedModel, options: dict[str, Any]) -> CohortOptions:
     return CohortOptions.of(
         **({name: value for name, value in trained.items() if name not in void} | given),
         variables=[variable.name for variable in variables if variable.name != model.marker],
+        marker=model.marker,
         factors=[variable.name for variable in variables if variable.levels is not None],
     )
 

@@ -48,12 +48,14 @@ class Cohort:
         The variables in use; their values, indexed by sample; and those as numbers.
     genes, expression
         Gene ids, and patients by genes on a log scale without gaps.
-    outcome, marker, risk_groups
+    outcome, risk_groups
         For each analysed patient. A risk group may be missing.
     groupings
         The columns of ``subgroups`` and ``risk_groups``, by name. They may have gaps.
-    marker_variable
-        The marker's name and levels. For a factor, ``marker`` holds positions in those levels.
+    markers
+        Each marker's name and levels, with its values. A factor's are positions in those levels.
+    marker_variable, marker
+        The same for the first marker, or None.
     options
         The options as given.
     eligible
@@ -103,8 +105,9 @@ class Cohort:
     genes: tuple[str, ...]
     expression: Floats | None
     outcome: Outcome
-    marker: Floats | None = None
-    marker_variable: Variable | None = None
+    markers: dict[Variable, Floats]
+    marker: Floats | None
+    marker_variable: Variable | None
     risk_groups: pd.Series | None
     eligible: Table
     groupings: dict[str, pd.Series]
@@ -196,10 +199,10 @@ class Cohort:
         notes = [*self._table.notes, *flow.notes, *stated.notes]
         for reason, rows in stated.exclusions.items():
             flow.exclude(reason, chosen[rows])
-        if options.marker is not None:
-            flow.exclude(f"{options.marker} missing", typed.index[typed[options.marker].isna()])
+        for marker in options.marker:
+            flow.exclude(f"{marker} missing", typed.index[typed[marker].isna()])
         before = typed.loc[flow.samples, list(options.variables or ())]
-        if not keep_variables and options.marker is None and stated.outcome.time is None:
+        if not keep_variables and not options.marker and stated.outcome.time is None:
             allowed, gaps = max(5, len(before) // 10), before.isna().sum()
             for name, count in gaps[gaps > allowed].items():
                 del typed[name]
@@ -230,7 +233,7 @@ class Cohort:
                 warnings.warn(note.removeprefix(WARNING), DataWarning, stacklevel=3)
 
     def _set_variables(self, typed: pd.DataFrame, recorded: Outcome) -> list[str]:
-        """Code the analysed patients' variables and marker, and return notes on them."""
+        """Code the analysed patients' variables and markers, and return notes on them."""
         notes = []
         for name in typed.select_dtypes("category"):
             typed[name] = typed[name].cat.remove_unused_categories()
@@ -244,8 +247,10 @@ class Cohort:
                 )
             if variable.levels is None:
                 notes += columns.missing_code_warnings(variable.name, codes)
-        if self.options.marker is not None:
-            self.marker_variable, self.marker = variables[-1], codes.copy()
-            variables, typed = variables[:-1], typed.iloc[:, :-1]
-        self.variables, self.clinical, self.codes = variables, typed, encode(typed, variables)
+        count = len(variables) - len(self.options.marker)
+        markers = encode(typed.iloc[:, count:], variables[count:])
+        self.markers = dict(zip(variables[count:], markers.T, strict=True))
+        self.marker_variable, self.marker = next(iter(self.markers.items()), (None, None))
+        self.variables, self.clinical = variables[:count], typed.iloc[:, :count]
+        self.codes = encode(self.clinical, self.variables)
         return notes

@@ -35,13 +35,13 @@ def check_stated(table: Table, options: CohortOptions) -> None:
             "--time takes one column. If the time is in two, give the event's in --time and the "
             "other in --last-follow-up; or for dates, the beginning in --start-date."
         )
-    marker = {} if options.marker is None else {"marker": options.marker}
-    variables = [("variables", name) for name in options.variables]
+    lists = {"marker": options.marker, "variables": options.variables}
+    named = [(option, name) for option, names in lists.items() for name in names]
     roles: dict[int, str] = {}
-    for option, name in [*(options.outcome_columns() | marker).items(), *variables]:
+    for option, name in [*options.outcome_columns().items(), *named]:
         role = roles.get(position := table.position(name))
-        if role == "variables":
-            raise InputError(f"{name!r} is named twice in --variables. Name it once.")
+        if role == option:
+            raise InputError(f"{name!r} is named twice in {flag(option)}. Name it once.")
         if role is not None:
             raise InputError(
                 f"{name!r} is the {role} column, so it cannot also be in {flag(option)}. "
@@ -57,8 +57,8 @@ def check_stated(table: Table, options: CohortOptions) -> None:
 
 
 def typed_columns(table: Table, options: CohortOptions) -> pd.DataFrame:
-    """The variables and then the marker, each as numbers or as a factor."""
-    names = [name for name in (*(options.variables or ()), options.marker) if name is not None]
+    """The variables and then the markers, each as numbers or as a factor."""
+    names = [*(options.variables or ()), *options.marker]
     factors = set(map(table.position, options.factors))
     columns = {name: typed_column(table, name, table.position(name) in factors) for name in names}
     return pd.DataFrame(columns, index=table.frame.index)

@@ -32,7 +32,7 @@ class CohortOptions(
     ] = None
     factors: Annotated[
         tuple[str, ...],
-        about("variables or a marker whose numbers are categories", "A,B", VARIABLES),
+        about("variables or markers whose numbers are categories", "A,B", VARIABLES),
     ] = ()
     subgroups: Annotated[
         tuple[str, ...],
@@ -42,9 +42,9 @@ class CohortOptions(
             VARIABLES,
         ),
     ] = ()
-    marker: Annotated[str | None, about("a biomarker or a signature's score", "COLUMN", MARKER)] = (
-        None
-    )
+    marker: Annotated[
+        tuple[str, ...], about("columns of biomarkers or of signatures' scores", "A,B", MARKER)
+    ] = ()
     risk_groups: Annotated[str | None, about("an existing risk grouping", "COLUMN", MARKER)] = None
     outcome: Annotated[str | None, about("the column that holds the class", "COLUMN", OUTCOME)] = (
         None
@@ -133,9 +133,8 @@ class CohortOptions(
         return dict(msgspec.to_builtins(self))
 
     def columns(self) -> list[str]:
-        """The clinical columns that hold the variables, the marker and the outcome."""
-        marker = [] if self.marker is None else [self.marker]
-        return [*(self.variables or ()), *marker, *self.outcome_columns().values()]
+        """The clinical columns that hold the variables, the markers and the outcome."""
+        return [*(self.variables or ()), *self.marker, *self.outcome_columns().values()]
 
     def grouping_columns(self) -> list[str]:
         """The clinical columns that only divide the patients in tables, and may have gaps."""

@@ -85,8 +85,8 @@ def baseline(cohort: Cohort) -> Baseline:
     """Describe the patients by counts and quartiles, with no one's own row."""
     groups, options = {"All": np.ones(len(cohort), dtype=bool)}, cohort.options
     columns = {str(name): column for name, column in cohort.clinical.items()}
-    if (marker := cohort.marker_variable) is not None:
-        values = pd.Series(cohort.marker)
+    for marker, codes in cohort.markers.items():
+        values = pd.Series(codes)
         if marker.levels is not None:
             values = values.map(dict(enumerate(marker.levels))).astype("category")
         columns[marker.name] = values

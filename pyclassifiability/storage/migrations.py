@@ -42,6 +42,8 @@ def model_file_from_1(document: Json) -> Json:
         middle = median(times) or old["follow_up"]
         reached = max(value for time, value in zip(times, hazard, strict=True) if time <= middle)
         training["time_scale"] = {"longest": old["follow_up"], "per_event": middle / reached}
+    stated = training["cohort_options"]
+    training["cohort_options"] = {key: stated[key] for key in stated if key != "marker"}
     settings = {key: old[key] for key in ("high_above", "cutoff", "categories")}
     return new | {
         **{key: old[key] for key in ("outcome", "horizon", "follow_up")},

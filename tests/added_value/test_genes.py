@@ -54,6 +54,25 @@ def test_false_negative_estimate_is_near_the_truth():
     assert estimate == pytest.approx((planted.fdr > 0.05).mean(), abs=0.1)
 
 
+@pytest.mark.parametrize("outcome", ["two classes", "time to event"])
+def test_the_default_score_reads_all_genes_and_a_panel_says_what_it_costs(outcome, tmp_path):
+    source = cohort(outcome)
+    everything, panel = analyse(source, n_genes=None), analyse(source, n_genes=1)
+    assert (everything.model.genes, len(panel.model.genes)) == (source.genes, 1)
+    cost = everything.verdict.gain.value - panel.verdict.gain.value
+    (note,) = [note for note in panel.notes if "what the panel costs" in note]
+    assert cost > 0
+    assert f"changes by {cost:+.3f}" in note
+    assert "panel" not in everything.summary()
+
+    everything.save(tmp_path)
+    drivers = pd.read_csv(tmp_path / "drivers.csv")
+    assert drivers.query("kind == 'variable'").name.iloc[0] == "x0"
+    leading = drivers.query("kind == 'gene'").head(10)
+    assert leading.name.isin(source.genes[:20]).sum() >= 8
+    assert (leading.effect.head(5) > 0).all()
+
+
 def test_stability_is_marked_above_one_half():
     genes = analyse(cohort(signal="noise"), k=2, repeats=1).genes
     assert set(genes.stability) == {0, 0.5, 1}

@@ -165,6 +165,20 @@ def test_expression_beside_a_marker_column_is_a_second_marker():
     assert (result.model.marker, result.model.genes) == ("m", ())
 
 
+def test_several_columns_share_patients_and_the_saved_model_needs_only_the_first():
+    source = cohort()
+    genes, clinical = tables(source)
+    gappy = (genes.gene40 > 8).map({True: "high", False: "low"}).mask(np.arange(120) < 5)
+    options = source.options.given() | {"marker": ["m", "f"]}
+    result = analyse(pc.Cohort(None, clinical.assign(m=genes.gene0, f=gappy), **options), log="m")
+    assert len(result.cohort) == 115
+    assert result.verdicts.verdict.tolist() == ["adds value", "no evidence"]
+    new_genes, new = tables(cohort(seed=2))
+    assert pc.validate(result.saved_model, new.assign(m=new_genes.gene0)).verdict.marker == "m"
+    with pytest.raises(pc.InputError, match="named twice in `marker`"):
+        pc.Cohort(None, clinical.assign(m=genes.gene0), **options | {"marker": ["m", "m"]})
+
+
 def test_the_command_and_its_report(tmp_path, capsys):
     for name, source in ("old", cohort()), ("new", cohort(seed=2)):
         genes, clinical = tables(source)

@@ -156,7 +156,8 @@ def added_value(
     settings = MarkerSettings(first.column, split, cutoff, categories, first.signature)
     run = run_record(AddedValue.analysis, cohort, record, versions())
     kept = four | {name: for_whom[name].fit(study.whole()) for name in assay.SAVED}
-    saved = freeze("risk", kept, study, cohort, run["options"], first.methods(study), settings)
+    own = _with_one_marker(study)
+    saved = freeze("risk", kept, own, cohort, run["options"], first.methods(study), settings)
     hazards, hazard_notes = model_tables.proportional_hazards_table(fits["combined"], study)
     failures, problems = failure_table(held_out), _problems(final, held_out)
     notes = [*_fitting_notes(failures, problems, splits), *hazard_notes]
@@ -204,6 +205,13 @@ def _whole_cohort_fits(learners: Mapping[str, Nested], study: Study) -> dict[str
                 f"{models} cannot be fitted: {error}. Check the marker, or name fewer variables."
             ) from error
     return fits
+
+
+def _with_one_marker(study: Study) -> Study:
+    """The saved model must not ask new patients for the columns of the other markers."""
+    kept = len(study.clinical_variables) + (markers := min(study.markers, 1))
+    patients = replace(study.patients, clinical=study.patients.clinical[:, :kept])
+    return replace(study, variables=study.variables[:kept], patients=patients, markers=markers)
 
 
 def _cost_of_panel(held_out: HeldOut, model: str, study: Study, count: int) -> str:
