@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import takewhile
 from statistics import fmean
 from typing import Any, Self
 
@@ -119,7 +120,7 @@ def _is_gmt(rows: list[list[str]], source: Source, index: GeneIndex) -> bool:
 
 def _gene_set(row: list[str], index: GeneIndex) -> Signature:
     genes = row[1:] if index.find(row[1:2]) and row[1] != row[0] else row[2:]
-    return Signature.of(row[0], ((gene, 1.0) for gene in genes))
+    return Signature.of(row[0] or "unnamed", ((gene, 1.0) for gene in genes))
 
 
 def _from_columns(columns: list[list[str]], source: str, index: GeneIndex) -> list[Signature]:
@@ -133,21 +134,19 @@ def _from_columns(columns: list[list[str]], source: str, index: GeneIndex) -> li
     genes = _gene_column(columns, source, index)
     others = [column for column in columns if column is not genes]
     if not others:
-        headings = [i for i, cell in enumerate(genes[:5]) if _is_heading(cell, index)]
-        return [
-            Signature.of(name, ((gene, 1.0) for gene in genes[max(headings, default=-1) + 1 :]))
-        ]
+        return [Signature.of(name, ((gene, 1.0) for gene in _below_headings(genes, index)))]
     if index.find(genes[:1]) or any(_number(column[0]) is not None for column in others):
         genes, others = ["", *genes], [["", *column] for column in others]
 
     ids, weights = genes[1:], _weight_column(genes[1:], others, source)
     sets = next((c[1:] for c in others if _says(c[0], _SETS)), [name] * len(ids))
-    members = defaultdict(list)
+    members: dict[str, tuple[str, list[tuple[str, float]]]] = {}
     for label, gene, weight in zip(sets, ids, weights, strict=True):
         if gene and not label:
             raise InputError(f"{source} does not say which signature {gene!r} is in. Fill that in.")
-        members[label].append((gene, weight))
-    return [Signature.of(label, pairs) for label, pairs in members.items() if label]
+        if gene:
+            members.setdefault(level_key(label).rstrip("."), (label, []))[1].append((gene, weight))
+    return [Signature.of(*each) for each in members.values()]
 
 
 def _gene_column(columns: list[list[str]], source: str, index: GeneIndex) -> list[str]:
@@ -222,8 +221,16 @@ def _counts_rows(column: list[str]) -> bool:
     return not column[0] and all(map(str.isdigit, column[1:]))
 
 
-def _is_heading(cell: str, index: GeneIndex) -> bool:
-    return (" " in cell or _says(cell, f"{_GENES}|{_SETS}")) and not index.find([cell])
+def _below_headings(cells: list[str], index: GeneIndex) -> list[str]:
+    """A list's titles and heading come before its first known gene, and look like no gene id."""
+    found = index.find(cells)
+    leading = takewhile(lambda cell: cell not in found, cells)
+    headings = [
+        i
+        for i, cell in enumerate(leading)
+        if " " in cell or (_says(cell, f"{_GENES}|{_SETS}") and not re.search(r"[^vV]\d", cell))
+    ]
+    return cells[max(headings, default=-1) + 1 :]
 
 
 def _says(heading: str, pattern: str) -> bool:

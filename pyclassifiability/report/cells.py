@@ -86,7 +86,7 @@ def baseline(cohort: Cohort) -> Baseline:
     groups, options = {"All": np.ones(len(cohort), dtype=bool)}, cohort.options
     columns = {str(name): column for name, column in cohort.clinical.items()}
     for marker, codes in cohort.markers.items():
-        values = pd.Series(codes)
+        values: pd.Series = pd.Series(codes)
         if marker.levels is not None:
             values = values.map(dict(enumerate(marker.levels))).astype("category")
         columns[marker.name] = values

@@ -53,6 +53,8 @@ def tables(source):
         ("s.csv", "gene,direction\nTP53,Up\nESR1,down-regulated\nGONE,+1\n", SIGNED),
         ("s.csv", "gene,in poor prognosis\nTP53,up\nESR1,down\nGONE,up\n", SIGNED),
         ("s.csv", "gs_name,gene_symbol\na,TP53\nb,MKI67\na,ESR1\n", SETS),
+        ("s.csv", "set,gene\na,TP53\nb,MKI67\nA ,ESR1\nTotal,\n", SETS),
+        ("s.txt", "gene_7\nTP53\nMT ND1\n", {"s": {"gene_7": 1, "TP53": 1, "MT ND1": 1}}),
         ("s.gmt", "a\thttp://x, y\tTP53\tESR1\t\r\nb\t\tMKI67\r\n", SETS),
         ("s.txt", "a\tna\tTP53\tESR1\nb\tna\tMKI67\t\n", SETS),
         ("s.gmt", "s\tTP53\tESR1\tGONE\n", PLAIN),
