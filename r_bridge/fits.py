@@ -39,10 +39,15 @@ def cox(x: ArrayLike, status: ArrayLike, time: ArrayLike) -> RegressionFit:
     return _as_regression(call("cox_risk", x=x, status=status, time=time))
 
 
-def fine_gray(x: ArrayLike, status: ArrayLike, time: ArrayLike, with_errors: bool) -> RegressionFit:
-    """Fine-Gray regression of status 1; 2 competes. Standard errors cost more than the fit."""
+def fine_gray(
+    x: ArrayLike, status: ArrayLike, time: ArrayLike, start: ArrayLike, with_errors: bool
+) -> RegressionFit:
+    """Fine-Gray regression of status 1; 2 competes. Standard errors cost more than the fit.
+
+    ``start`` is each patient's predictor at a finite maximum, for ``crr`` to confirm, or else 0.
+    """
     return _as_regression(
-        call("fine_gray_risk", x=x, status=status, time=time, with_errors=with_errors)
+        call("fine_gray_risk", x=x, status=status, time=time, start=start, with_errors=with_errors)
     )
 
 

@@ -11,7 +11,7 @@ from scipy.special import erfcx, softmax
 
 from pyclassifiability.arrays import Bools, Floats
 from pyclassifiability.learners.averaged.clinical import SLOPE, candidate_groups
-from pyclassifiability.learners.averaged.likelihood import Likelihood, likelihood_of
+from pyclassifiability.learners.averaged.likelihood import adjusted, likelihood_of
 from pyclassifiability.learners.design import Patients, Term
 from pyclassifiability.learners.model import Prediction, UnfittableError, logit
 from pyclassifiability.learners.nested import Marker, Nested
@@ -64,7 +64,7 @@ class _Tailor(msgspec.Struct, frozen=True):
         likelihood = likelihood_of(training.outcome)
         inside = np.column_stack([group.members(training.patients) for group in priors])
         products = inside * (part - part.mean())[:, None]
-        score, information, giving_way = _adjusted(likelihood, matrix @ before, matrix, products)
+        score, information, giving_way = adjusted(likelihood, matrix @ before, matrix, products)
         # A bootstrap's copies are no further evidence.
         distinct = len(np.unique(training.rows)) / len(training)
         variance = _DIFFERENCE**2 + (SLOPE * likelihood.unit / spread) ** 2
@@ -89,24 +89,6 @@ class _Tailor(msgspec.Struct, frozen=True):
         )
         common = float(np.polyfit(part, matrix[:, own:] @ after[own:], 1)[0])
         return Tailoring(tailored, Regression(constants, spread * kept, spread * common))
-
-
-def _adjusted(
-    likelihood: Likelihood, predictor: Floats, own: Floats, further: Floats
-) -> tuple[Floats, Floats, Floats]:
-    """Each further column's score and information, once the model's own columns are allowed for.
-
-    The last array is own x further columns: how far each coefficient gives way to a unit of theirs.
-    """
-    _, residual, weight = likelihood.at(predictor)
-    # The inverse drops directions without information, which must not depend on units.
-    scale, width = np.sqrt((own**2).mean(axis=0)) + 1e-300, own.shape[1]
-    whole = likelihood.information(np.hstack([own / scale, further]), predictor, weight)
-    shared = whole[:width, width:]
-    regression = np.linalg.pinv(whole[:width, :width], 1e-10, hermitian=True) @ shared
-    information = np.diag(whole)[width:] - (shared * regression).sum(axis=0)
-    regression /= scale[:, None]
-    return (further - own @ regression).T @ residual, information.clip(min=0), regression
 
 
 def _averaged_steps(

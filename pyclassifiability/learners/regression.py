@@ -7,6 +7,7 @@ import numpy as np
 
 from pyclassifiability.arrays import Floats
 from pyclassifiability.cohort.outcomes import Outcome
+from pyclassifiability.learners.averaged.likelihood import climb, likelihood_of
 from pyclassifiability.learners.design import Design, Patients, Term
 from pyclassifiability.learners.model import Hazard, Prediction, Problem, UnfittableError, expit
 from pyclassifiability.measures.life_table import LifeTable
@@ -18,6 +19,7 @@ BASELINE = "baseline"
 _LARGEST_PREDICTOR = 200
 # Keeps the cumulative hazard finite where the last patient at risk has the event.
 _LARGEST_INCIDENCE = 1 - 1e-15
+_WIDEST_START = 15
 _DIVERGED = "the fit diverged, from too few events or a predictor that all but equals the outcome"
 
 
@@ -96,7 +98,9 @@ def estimate(x: Floats, outcome: Outcome, *, standard_errors: bool = False) -> f
         if outcome.kind == "time to event":
             fit = fits.cox(x, outcome.status, outcome.time)
         else:
-            fit = fits.fine_gray(x, outcome.status, outcome.time, standard_errors)
+            fit = fits.fine_gray(
+                x, outcome.status, outcome.time, _start(x, outcome), standard_errors
+            )
     except RUnavailableError:
         raise
     except RError as error:
@@ -105,6 +109,14 @@ def estimate(x: Floats, outcome: Outcome, *, standard_errors: bool = False) -> f
     if not np.all((fit.hazard > 1 / bound) & (fit.hazard < bound)):
         raise UnfittableError(_DIVERGED)
     return fit
+
+
+def _start(x: Floats, outcome: Outcome) -> Floats:
+    """A predictor for ``crr`` to start from. Its steps take time n squared, and ours time n."""
+    zero, centred = np.zeros(len(x)), x - x.mean(axis=0)
+    predictor = climb(likelihood_of(outcome), centred / (centred.std(axis=0) + 1e-12), zero)
+    # On the way to an infinite coefficient, where crr stops depends on where it starts.
+    return predictor if np.ptp(predictor) < _WIDEST_START else zero
 
 
 def from_selection(fit: fits.SelectedFit, design: Design) -> Regression:

@@ -1,5 +1,7 @@
 """Running one function over many tasks, with a progress bar and saved work."""
 
+import os
+import sys
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sized
@@ -83,7 +85,8 @@ class Workers(Generic[Shared]):
         brief_tasks: bool = False,
     ) -> None:
         self.shared, self._execution, self._options = shared, execution, options
-        cores = joblib.cpu_count()
+        # Where Slurm does not confine a job, the machine's other cores are still not its own.
+        cores = min(joblib.cpu_count(), int(os.environ.get("SLURM_CPUS_PER_TASK", sys.maxsize)))
         self._jobs = int(execution.jobs or min(cores, most_tasks or cores))
         self._try_here = brief_tasks and execution.jobs is None and execution.client is None
         self._stack, self._running = ExitStack(), ExitStack()

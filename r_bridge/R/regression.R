@@ -42,21 +42,23 @@ efron_hazard <- function(risk, status, time) {
   cumsum(jumps)[cumsum(tied[tied > 0])]
 }
 
-fine_gray_risk <- function(x, status, time, with_errors) {
+fine_gray_risk <- function(x, status, time, start, with_errors) {
   # crr() stops at an aliased or badly scaled column.
   scaled <- scale(x)
   kept <- independent_columns(scaled)
   spread <- attr(scaled, "scaled:scale")[kept]
   design <- scaled[, kept, drop = FALSE]
   crr <- cmprsk::crr
-  fit <- timed(crr(time, status, design, gtol = 1e-7, variance = with_errors))
+  init <- qr.coef(qr(design), start)
+  fit <- timed(crr(time, status, design, init = init, gtol = 1e-7, variance = with_errors))
   coefficients <- errors <- rep(NA_real_, ncol(x))
   coefficients[kept] <- fit$coef / spread
   errors[kept] <- sqrt(diag(fit$var)) / spread
   list(
     coefficients = coefficients, errors = errors,
     intercept = -sum(coefficients * colMeans(x), na.rm = TRUE), hazard = cumsum(fit$bfitj),
-    infinite = still_moving(fit, design, status, time)
+    # A start other than 0 is a finite maximum already.
+    infinite = all(start == 0) && still_moving(fit, design, status, time)
   )
 }
 

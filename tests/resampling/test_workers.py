@@ -49,6 +49,12 @@ def test_workers_start_if_asked_for_or_useful(monkeypatch, jobs, hints, worth_wo
     assert ours == [True] * here + [False] * (4 - here)
 
 
+def test_slurm_s_count_of_cores_is_kept_to(monkeypatch):
+    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "1")
+    with Workers(None, Execution(None, None, None), None) as workers:
+        assert set(workers.map(process_id, range(4), "tasks")) == {os.getpid()}
+
+
 def test_workers_that_were_stopped_start_again():
     with Workers(None, Execution(jobs=2), None) as workers:
         (first,) = workers.map(process_id, [0], "processes")

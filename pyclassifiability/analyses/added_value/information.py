@@ -11,10 +11,14 @@ from scipy.special import chdtrc
 
 from pyclassifiability.arrays import Floats
 from pyclassifiability.cohort.outcomes import Outcome
-from pyclassifiability.learners.averaged.likelihood import Likelihood, likelihood_of
+from pyclassifiability.learners.averaged.likelihood import (
+    Likelihood,
+    adjusted,
+    climb,
+    likelihood_of,
+)
 from pyclassifiability.learners.signature import precision
 
-_NEWTON_STEPS, _HALVINGS = 50, 30
 _NEGLIGIBLE = 1e-9
 _RISK_GROUPS, _FEWEST_IN_GROUP = 5, 10
 # As in the gene score, no gene counts for more than this many standard deviations.
@@ -39,23 +43,19 @@ class Maximum(NamedTuple):
 
     @classmethod
     def of(cls, design: Floats, outcome: Outcome) -> Self:
-        """Fit a design matrix by Newton's method. Where it separates, the likelihood levels off."""
+        """Fit a design matrix, whose constant and aliased columns count for nothing."""
         likelihood, centred = likelihood_of(outcome), design[:, np.ptp(design, axis=0) > 0]
         centred = centred - centred.mean(axis=0)
         basis = orth(centred / centred.std(axis=0), _NEGLIGIBLE) if centred.size else centred
-        columns, share = _with_constant(basis), outcome.poor.mean()
-        predictor = np.full(len(outcome), np.log(share / (1 - share)) if share < 1 else 0.0)
-        start = value = likelihood.at(predictor)[0]
-        for _ in range(_NEWTON_STEPS):
-            _, residuals, weights = likelihood.at(predictor)
-            curvature = likelihood.information(columns, predictor, weights)
-            step = columns @ np.linalg.lstsq(curvature, columns.T @ residuals, _NEGLIGIBLE)[0]
-            trials = (predictor + step / 2**halvings for halvings in range(_HALVINGS))
-            predictor = next((x for x in trials if likelihood.at(x)[0] >= value), predictor)
-            before, value = value, likelihood.at(predictor)[0]
-            if value - before < _NEGLIGIBLE:
-                break
-        return cls(likelihood, basis, predictor, 2 * (value - start))
+        share = outcome.poor.mean()
+        start = np.full(len(outcome), np.log(share / (1 - share)) if share < 1 else 0.0)
+        predictor = climb(likelihood, _with_constant(basis), start)
+        return cls(
+            likelihood,
+            basis,
+            predictor,
+            2 * (likelihood.at(predictor)[0] - likelihood.at(start)[0]),
+        )
 
     @property
     def coefficients(self) -> int:
@@ -69,15 +69,12 @@ class Maximum(NamedTuple):
 
     def score_z(self, markers: Floats) -> Floats:
         """Return the signed score statistic for adding each column of patients x markers."""
-        _, residuals, weights = self.likelihood.at(self.predictor)
         own, statistics = _with_constant(self.basis), []
         for start in range(0, markers.shape[1], _SCORES_AT_ONCE):
-            block, k = _standardised(markers[:, start : start + _SCORES_AT_ONCE]), own.shape[1]
-            whole = self.likelihood.information(np.hstack([own, block]), self.predictor, weights)
-            shared = np.linalg.lstsq(whole[:k, :k], whole[:k, k:], _NEGLIGIBLE)[0]
-            variance = np.diag(whole)[k:] - np.sum(whole[:k, k:] * shared, axis=0)
+            block = _standardised(markers[:, start : start + _SCORES_AT_ONCE])
+            score, variance, _ = adjusted(self.likelihood, self.predictor, own, block)
             variance[variance < _NEGLIGIBLE * len(block)] = np.inf
-            statistics.append(residuals @ block / np.sqrt(variance))
+            statistics.append(score / np.sqrt(variance))
         return np.concatenate(statistics)
 
 

@@ -6,6 +6,8 @@ from pyclassifiability.arrays import Floats, Ints
 from pyclassifiability.cohort.outcomes import CENSORED, COMPETING, EVENT, Outcome
 from pyclassifiability.learners.model import Hazard, expit
 
+_NEWTON_STEPS, _HALVINGS, _NEGLIGIBLE = 50, 30, 1e-9
+
 
 class Logistic:
     """The likelihood of two classes."""
@@ -98,3 +100,39 @@ def likelihood_of(outcome: Outcome, early: float = 0) -> Likelihood:
     if outcome.time is None:
         return Logistic(outcome.status)
     return Hazards(outcome.status, outcome.time, early)
+
+
+def climb(likelihood: Likelihood, columns: Floats, predictor: Floats) -> Floats:
+    """Return the predictor at the maximum, by Newton's method from this one.
+
+    The columns should be of like size. Where they separate the patients, the likelihood levels off.
+    """
+    value = likelihood.at(predictor)[0]
+    for _ in range(_NEWTON_STEPS):
+        _, residuals, weights = likelihood.at(predictor)
+        curvature = likelihood.information(columns, predictor, weights)
+        step = columns @ np.linalg.lstsq(curvature, columns.T @ residuals, _NEGLIGIBLE)[0]
+        trials = (predictor + step / 2**halvings for halvings in range(_HALVINGS))
+        predictor = next((x for x in trials if likelihood.at(x)[0] >= value), predictor)
+        before, value = value, likelihood.at(predictor)[0]
+        if value - before < _NEGLIGIBLE:
+            break
+    return predictor
+
+
+def adjusted(
+    likelihood: Likelihood, predictor: Floats, own: Floats, further: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """Return each further column's score and information, allowing for the model's own columns.
+
+    The last array is own x further columns: how far each coefficient gives way to a unit of theirs.
+    """
+    _, residual, weight = likelihood.at(predictor)
+    # The inverse drops directions without information, which must not depend on units.
+    scale, width = np.sqrt((own**2).mean(axis=0)) + 1e-300, own.shape[1]
+    whole = likelihood.information(np.hstack([own / scale, further]), predictor, weight)
+    shared = whole[:width, width:]
+    regression = np.linalg.pinv(whole[:width, :width], 1e-10, hermitian=True) @ shared
+    information = np.diag(whole)[width:] - (shared * regression).sum(axis=0)
+    regression /= scale[:, None]
+    return (further - own @ regression).T @ residual, information.clip(min=0), regression
