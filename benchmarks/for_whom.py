@@ -7,6 +7,7 @@ PYCLASSIFIABILITY_DATA=DIR python -m benchmarks.for_whom real
 import argparse
 import os
 import warnings
+from contextlib import suppress
 from itertools import product
 from pathlib import Path
 
@@ -82,13 +83,15 @@ def simulated(cohorts):
         "one half": (OneHalf, "column", 2.5),
     }
     rows = {}
-    for number, (name, outcome) in enumerate(product(settings, OUTCOMES)):
-        kind, marker, ratio = settings[name]
-        for seed in FIRST_SEED + 10_000 * number + np.arange(cohorts):
+    with suppress(KeyboardInterrupt):  # Ctrl-C gives the figures so far.
+        for turn, (cell, (name, outcome)) in product(
+            range(cohorts), enumerate(product(settings, OUTCOMES))
+        ):
+            (kind, marker, ratio), seed = settings[name], FIRST_SEED + 10_000 * cell + turn
             rows[name, outcome, seed] = one_cohort(kind(outcome, marker, ratio), seed)
     table = pd.DataFrame.from_dict(rows, orient="index").astype(float)
     by_cell, by_setting = (table.groupby(level=level, sort=False) for level in ([0, 1], 0))
-    return by_cell.mean(), by_setting.mean(), by_setting.sem()
+    return by_cell.mean(), by_setting.mean(), by_setting.sem(), by_setting.size()
 
 
 def real(folder):
