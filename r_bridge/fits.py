@@ -51,6 +51,16 @@ def fine_gray(
     )
 
 
+def baseline(
+    predictor: ArrayLike, status: ArrayLike, time: ArrayLike | None, competing: bool
+) -> RegressionFit:
+    """The intercept, or with times the baseline hazard, for a predictor with a slope of 1."""
+    if time is None:
+        return _as_regression(call("logistic_baseline", predictor=predictor, status=status))
+    function = "fine_gray_baseline" if competing else "cox_baseline"
+    return _as_regression(call(function, predictor=predictor, status=status, time=time))
+
+
 def _as_regression(reply: Reply) -> RegressionFit:
     return RegressionFit(
         coefficients=reply["coefficients"],

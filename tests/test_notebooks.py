@@ -31,7 +31,11 @@ def test_notebooks_are_kept_without_outputs(path):
 
 @pytest.mark.parametrize(
     ("name", "pictures", "saved"),
-    [("1-first-analysis", 4, "first-analysis"), ("2-added-value", 6, "added-value")],
+    [
+        ("1-first-analysis", 4, "first-analysis"),
+        ("2-added-value", 6, "added-value"),
+        ("4-another-platform", 1, "another-platform"),
+    ],
 )
 def test_a_notebook_shows_tables_and_figures_and_saves_a_report(name, pictures, saved, tmp_path):
     shown = [output.get("data", {}) for output in outputs_of(name, tmp_path)]

@@ -1,5 +1,6 @@
 """Fitting one model to a whole cohort, to keep."""
 
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -10,7 +11,8 @@ from pyclassifiability.cohort.cohort import Cohort
 from pyclassifiability.errors import InputError
 from pyclassifiability.learners import catalogue
 from pyclassifiability.learners.design import Design
-from pyclassifiability.learners.model import UnfittableError
+from pyclassifiability.learners.model import UnfittableError, variables_read
+from pyclassifiability.learners.nested import Nested
 from pyclassifiability.learners.regression import BASELINE, regress
 from pyclassifiability.options import Seed, checked_apart, declared, takes, values_of
 
@@ -54,4 +56,8 @@ def fit(cohort: Cohort, model: str = "multistep", **options: Any) -> SavedModel:
     models = {learner.name: fitted}
     if study.outcome.time is not None:
         models[BASELINE] = regress(Design(len(study)), study.outcome)
+        # What the genes gain is measured against all the variables, so the model must read them.
+        if learner.reads_genes and 0 < len(variables_read(fitted.terms)) == len(study.variables):
+            with suppress(UnfittableError):
+                models["clinical"] = Nested(clinical=True, marker=None).fit(study.whole())
     return freeze(learner.name, models, study, cohort, record, learner.methods(study))

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
+import msgspec
 import numpy as np
 import pandas as pd
 
@@ -13,13 +14,17 @@ from pyclassifiability.cohort.encoding import encode_with_gaps, refuse_gaps
 from pyclassifiability.cohort.matching import join
 from pyclassifiability.cohort.options import CohortOptions
 from pyclassifiability.cohort.read import Data, Inputs, read_inputs
+from pyclassifiability.cohort.readers.source import Source
 from pyclassifiability.cohort.table import Table
+from pyclassifiability.cohort.translation import Translation, column_named, remedy
 from pyclassifiability.cohort.variables import Variable
 from pyclassifiability.cohort.where import select
 from pyclassifiability.errors import InputError
 from pyclassifiability.learners.design import Patients, Term, check_logarithm
 from pyclassifiability.learners.model import Model, genes_read, variables_read
 from pyclassifiability.learners.routing import Routed
+from pyclassifiability.options import refuse_given
+from pyclassifiability.storage.adjustment import Adjustment
 from pyclassifiability.storage.model_file import ModelFile
 
 UNSEEN_LEVEL = (
@@ -30,21 +35,60 @@ UNSEEN_LEVEL = (
 
 @dataclass(frozen=True, eq=False)
 class NewPatients:
-    """A clinical table indexed by sample, and any expression, to be read as a model needs them."""
+    """A clinical table indexed by sample, and any expression, to be read as a model needs them.
+
+    For ``other_platform``, the ``model`` has been adjusted to these patients, and ``probes`` holds
+    the values that it was adjusted to, as samples x probes.
+    """
 
     model: ModelFile
     table: Table
     assays: Assays | None
     options: CohortOptions
+    translation: Translation
     inputs: Inputs
+    probes: pd.DataFrame | None = None
 
     @classmethod
     def read(
-        cls, model: ModelFile, clinical: Data, expression: Data | None, options: CohortOptions
+        cls,
+        model: ModelFile,
+        clinical: Data,
+        expression: Data | None,
+        options: CohortOptions,
+        translation: Translation,
     ) -> Self:
+        given, of_genes = translation.given(), ("gene_map", "other_platform")
+        if model.panel is None:
+            refuse_given(given, of_genes, "on a model that reads no genes")
+        if expression is None:
+            refuse_given(given, of_genes, "without --expression")
+        if model.adjustment is not None and not translation.other_platform:
+            refuse_given(given, of_genes, "on an adjusted model, which holds its platform's ids")
         inputs = read_inputs(expression, clinical, options)
-        table, assays = join(inputs.clinical, inputs.expression, options)
-        return cls(model, table, assays, options, inputs)
+        if translation.gene_map is not None:
+            inputs.sources["gene_map"] = Source(translation.gene_map)
+        table, assays = join(translation.clinical(inputs.clinical), inputs.expression, options)
+        new = cls(model, table, assays, options, translation, inputs)
+        return new._adjusted() if translation.other_platform else new
+
+    def _adjusted(self) -> Self:
+        """Everyone assayed counts, since exclusions for the outcome would bring it into play."""
+        chosen, panel = self.chosen(), self.model.panel
+        assert panel is not None
+        assert self.assays is not None
+        samples = chosen.samples[chosen.assayed].tolist()
+        adjustment, values = Adjustment.learn(
+            panel,
+            self.assays.including(panel.genes),
+            samples,
+            self.options,
+            self.translation.gene_map,
+        )
+        model = msgspec.structs.replace(
+            self.model, adjustment=adjustment, origin=self.model.checksum
+        )
+        return replace(self, model=model, probes=pd.DataFrame(values, samples, copy=False))
 
     @property
     def samples(self) -> pd.Index:
@@ -70,7 +114,10 @@ class NewPatients:
         """Return patients x all the model's variables, of which only these are read."""
         known = self.model.variables
         codes = np.full((len(self.table), len(known)), np.nan)
-        codes[:, [known.index(v) for v in variables]] = encode_with_gaps(self.table, variables)
+        for variable in variables:
+            column_named(self.table, variable.name)
+            with remedy(f"For other codes, give --recode {variable.name + ':THEIRS=MODEL'!r}."):
+                codes[:, [known.index(variable)]] = encode_with_gaps(self.table, [variable])
         return codes
 
     def codes_for(self, main: Model) -> Floats:
@@ -115,7 +162,18 @@ class NewPatients:
         if panel is None or self.assays is None or not wanted.any():
             return values, []
         samples = self.samples[wanted].tolist()
-        values[wanted], notes = panel.line_up(self.assays, samples, self.options)
+        if (adjustment := self.model.adjustment) is None:
+            gene_map = self.translation.gene_map
+            values[wanted], notes = panel.line_up(self.assays, samples, self.options, gene_map)
+            return values, notes
+        if self.probes is None:
+            probes, notes = adjustment.probes.line_up(self.assays, samples, self.options, None)
+        else:
+            probes, notes = self.probes.loc[samples].to_numpy(), []
+        centres = np.zeros(len(panel.genes))
+        for score in self.model.stored.gene_scores:
+            centres[score.genes] = score.centres
+        values[wanted] = adjustment.carried(probes, panel, centres)
         return values, notes
 
 

@@ -17,6 +17,7 @@ from pyclassifiability.analyses.new_patients import UNSEEN_LEVEL, NewPatients, n
 from pyclassifiability.cohort.cohort import Cohort
 from pyclassifiability.cohort.options import CLASS_OPTIONS, FILES, TIME_OPTIONS, CohortOptions
 from pyclassifiability.cohort.read import Data
+from pyclassifiability.cohort.translation import Translation
 from pyclassifiability.cohort.wording import counted
 from pyclassifiability.errors import DataWarning, InputError
 from pyclassifiability.learners import assay
@@ -25,6 +26,8 @@ from pyclassifiability.learners.model import Model, genes_read, meaning, variabl
 from pyclassifiability.learners.routing import Routed
 from pyclassifiability.learners.training import Study
 from pyclassifiability.options import declared, refuse_unknown
+from pyclassifiability.storage.adjustment import variance_shares
+from pyclassifiability.storage.characteristics import characteristics
 from pyclassifiability.storage.fingerprints import Fingerprints, Identities
 from pyclassifiability.storage.model_file import (
     MarkerSettings,
@@ -70,9 +73,13 @@ class SavedModel(ModelFile, frozen=True, eq=False, dict=True):
         return {name: it for name, it in restore(self.stored).items() if name not in assay.SAVED}
 
     @property
+    def main_name(self) -> str:
+        return "combined" if self.marker_settings else self.name
+
+    @property
     def main(self) -> Model:
         """The model that predicts."""
-        return self.models["combined" if self.marker_settings else self.name]
+        return self.models[self.main_name]
 
     @property
     def genes(self) -> tuple[str, ...]:
@@ -110,7 +117,9 @@ class SavedModel(ModelFile, frozen=True, eq=False, dict=True):
             whom it is expected to help most need their expression or marker, and the others get
             the clinical model's risk. The column ``assay`` says which.
         **options
-            ``where``, ``scale`` (by default as in training) and `read_cohort`'s options for files.
+            ``where``, ``scale`` (by default as in training) and `read_cohort`'s options for files;
+            and `validate`'s ``rename``, ``recode``, ``multiply``, ``gene_map`` and
+            ``other_platform``.
 
         Returns
         -------
@@ -119,7 +128,7 @@ class SavedModel(ModelFile, frozen=True, eq=False, dict=True):
             ``needs_expression``; or for a risk model ``sample``, ``risk``, ``horizon`` and
             ``needs_expression``. Where expression is needed but lacking, the answer is empty.
             Last, ``outside_training`` names the patient's variables that lie beyond their range
-            in training.
+            in training, and a model of `added_value` gives the ``gene_score`` of its nomogram.
 
         Examples
         --------
@@ -134,9 +143,7 @@ class SavedModel(ModelFile, frozen=True, eq=False, dict=True):
             raise InputError(
                 f"The '{self.name}' model reads every patient's genes. Give --expression."
             )
-        refuse_unknown(options, _FILE_OPTIONS)
-        stated = CohortOptions.of(**options, variables=[each.name for each in self.variables])
-        new = NewPatients.read(self, clinical, expression, stated).chosen()
+        new = self._read(clinical, expression, options).chosen()
         samples, codes = new.samples, new.codes_for(main)
         outside = new.outside_training(self.main.terms, codes)
         needs_assay = needing_genes(main, codes)
@@ -144,7 +151,10 @@ class SavedModel(ModelFile, frozen=True, eq=False, dict=True):
         if self.marker is not None:
             lacking = needs_assay & np.isnan(codes[:, variables_read(main.terms)]).any(axis=1)
         values, notes = new.genes(needs_assay & ~lacking)
-        prediction = main.predict(Patients.of(codes, values).take(~lacking), horizon)
+        if new.probes is not None and self.panel is not None and new.model.adjustment is not None:
+            notes.append(new.model.adjustment.in_words(self.panel))
+        patients = Patients.of(codes, values)
+        prediction = main.predict(patients.take(~lacking), horizon)
         for note in (*new.table.notes, *notes, *[UNSEEN_LEVEL] * prediction.unseen_level):
             warnings.warn(note, DataWarning, stacklevel=2)
         poor, risk = np.full((2, len(samples)), np.nan)
@@ -158,7 +168,41 @@ class SavedModel(ModelFile, frozen=True, eq=False, dict=True):
             answers["route"] = routes(self.main, codes)
         beyond = [", ".join(outside.columns[row]) for row in outside.to_numpy()]
         marks = {"needs_expression": lacking, "outside_training": beyond}
+        for term in self.main.terms if self.marker_settings else ():
+            if not isinstance(term.source, int):
+                marks["gene_score"] = term.read(patients)
         return pd.DataFrame({"sample": samples, **answers, **marks})
+
+    def adjusted(self, clinical: Data, expression: Data, **options: Any) -> "SavedModel":
+        """Return the model for single patients on another platform, given a cohort on it.
+
+        It predicts those patients as ``other_platform`` does, and any later one by their standard.
+
+        Parameters
+        ----------
+        clinical, expression : path or DataFrame
+            At least 20 patients like those of training. No outcome is read.
+        **options
+            As for `predict`.
+
+        Examples
+        --------
+        >>> model = pc.fit(pc.simulate("genes", genes=100), "expression")
+        >>> new = pc.simulate("genes", genes=100, seed=2)
+        >>> import pandas as pd
+        >>> genes = pd.DataFrame(3 * new.expression + 5, new.samples, new.genes)
+        >>> len(model.adjusted(new.clinical, genes).predict(new.clinical[:1], genes[:1]))
+        1
+        """
+        model = self._read(clinical, expression, options | {"other_platform": True}).model
+        assert isinstance(model, SavedModel)
+        return model
+
+    def _read(self, clinical: Data, expression: Data | None, given: dict[str, Any]) -> NewPatients:
+        refuse_unknown(given, [*_FILE_OPTIONS, *declared(Translation)])
+        files = {name: given[name] for name in _FILE_OPTIONS if name in given}
+        options = CohortOptions.of(**files, variables=[each.name for each in self.variables])
+        return NewPatients.read(self, clinical, expression, options, Translation.of(given))
 
     def _rationed(self, share: float, horizon: float | None) -> Routed:
         """The assayed patients' model for the first so many in the queue, and else the clinical."""
@@ -206,6 +250,13 @@ class SavedModel(ModelFile, frozen=True, eq=False, dict=True):
             lines.append(f"Drivers: {drivers.in_words(self.drivers)}.")
         if training.rule is not None:
             lines.append(f"Routing: {training.rule}. Hard patients need no expression.")
+        if self.adjustment is not None and self.panel is not None:
+            lines.append(self.adjustment.in_words(self.panel))
+        lines += [
+            f"Recalibrated ({each.method}) from model {each.origin[:12]} in {each.patients} "
+            f"patients ({each.outcome}), and not yet validated when saved."
+            for each in self.recalibrations
+        ]
         lines += [f"Note ({problem}): {meaning(problem)}" for problem in self.main.problems]
         return "\n".join(lines)
 
@@ -242,13 +293,14 @@ def freeze(
     """Return the saved form of models that were fitted to this whole cohort."""
     terms = [term for model in models.values() for term in model.terms]
     genes, codes, outcome = genes_read(terms), study.patients.clinical, study.outcome
+    main = models["combined" if marker_settings else name]
     stored, panel, deviations = store(models, genes), None, {}
     if cohort.expression is not None and len(genes):
         panel = Panel.learn(cohort.genes, cohort.expression, genes, cohort.options)
+        panel = msgspec.structs.replace(panel, shares=variance_shares(main, study.patients, genes))
         differences = cohort.expression[:, genes]
         differences -= panel.medians
         deviations = dict(zip(cohort.samples, differences, strict=True))
-    main = models["combined" if marker_settings else name]
     signature = marker_settings.signature if marker_settings else None
     router = getattr(main, "router", None)
     stated = {key: value for key, value in cohort.options.given().items() if key in _KEPT_OPTIONS}
@@ -264,6 +316,7 @@ def freeze(
         drivers=tuple(drivers.drivers(main, study, cohort.genes, signature)),
         ranges={variable.name: Range.of(x) for variable, x in columns if variable.levels is None},
         time_scale=time_scale(cohort.eligible, cohort.options),
+        characteristics=characteristics(study.variables, codes, outcome),
     )
     unmarked = SavedModel(
         name=name,

@@ -1,8 +1,9 @@
 """A saved model on an independent cohort."""
 
 import math
+import textwrap
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar, cast
 
 import msgspec
 import numpy as np
@@ -13,8 +14,10 @@ from pyclassifiability.analyses.added_value.evidence import of_saved_marker
 from pyclassifiability.analyses.added_value.result import GAIN, RiskValidation, patient_risks
 from pyclassifiability.analyses.added_value.risk_groups import risk_group_tables
 from pyclassifiability.analyses.added_value.verdict import Question, judge, verdict_table
+from pyclassifiability.analyses.external import External, external_parts
 from pyclassifiability.analyses.new_patients import UNSEEN_LEVEL, NewPatients, needing_genes, routes
-from pyclassifiability.analyses.result import Result, run_record
+from pyclassifiability.analyses.recalibration import Method
+from pyclassifiability.analyses.result import run_record
 from pyclassifiability.analyses.risks.curves import RiskCurves
 from pyclassifiability.analyses.risks.estimates import Estimates, of_one_model
 from pyclassifiability.analyses.risks.scoring import Scoring
@@ -32,6 +35,7 @@ from pyclassifiability.cohort.options import (
 from pyclassifiability.cohort.outcomes import Outcome
 from pyclassifiability.cohort.read import Data
 from pyclassifiability.cohort.table import Table
+from pyclassifiability.cohort.translation import Translation, column_named
 from pyclassifiability.cohort.wording import counted
 from pyclassifiability.errors import InputError
 from pyclassifiability.evaluation import Predictions, Repeat
@@ -40,6 +44,7 @@ from pyclassifiability.learners.model import Prediction
 from pyclassifiability.learners.regression import BASELINE
 from pyclassifiability.measures.intervals import Estimate
 from pyclassifiability.measures.sample import bootstrap_weights, check_horizon
+from pyclassifiability.options import about, checked_apart, declared
 from pyclassifiability.storage.fingerprints import Identities, refuse_same_event_times
 from pyclassifiability.storage.model_file import MarkerSettings
 from pyclassifiability.storage.units import time_scale
@@ -47,13 +52,11 @@ from r_bridge.session import versions
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Validation(Result):
+class Validation(External):
     """A saved two-class model, unchanged, on patients who were not in training.
 
     Attributes
     ----------
-    model
-        The saved model.
     measures
         ``measure, model, apparent, validated, lower, upper``, with 95% intervals, for
         ``balanced_error``, ``error``, ``sensitivity`` (of poor prognosis), ``specificity`` and
@@ -72,7 +75,6 @@ class Validation(Result):
 
     analysis: ClassVar[str] = "validate"
 
-    model: SavedModel
     measures: pd.DataFrame
     predictions: pd.DataFrame
 
@@ -86,7 +88,14 @@ class Validation(Result):
         own = self.measures[self.measures["model"] == self.model.name]
         rows = own[["measure", "validated", "lower", "upper"]].itertuples(index=False)
         lines = [f"  {name.replace('_', ' '):<21}{Estimate(*values)}" for name, *values in rows]
-        return "\n".join([heading, *lines])
+        return "\n".join([heading, *lines, *map(_filled, self._remarks())])
+
+    def _remarks(self) -> list[str]:
+        return self.transport_in_words()
+
+
+def _filled(text: str) -> str:
+    return textwrap.fill(text, 96)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -97,6 +106,8 @@ class ValidationOverTime(Validation, RiskCurves):
     ----------
     measures, left_out, roc, auc_over_time, calibration, decision_curve
         As in `RiskValidation`, for the model and for ``baseline``, which has no covariates.
+        A model of genes and all the variables also has ``clinical``, a regression on those
+        variables, and the ``gain`` over it.
     predictions
         ``sample, time, status``, the ``risk`` by the horizon, and ``route``.
 
@@ -110,6 +121,35 @@ class ValidationOverTime(Validation, RiskCurves):
     ['clinical', 'baseline']
     """
 
+    def gain_in_words(self) -> str:
+        """The gain over the clinical variables, where the model file holds a model of those."""
+        if "gain" not in set(self.measures["model"]):
+            return ""
+        return (
+            f"The clinical variables alone have a c-index of {self.estimate('c_index', 'clinical')}"
+            f", so the gain is {self.estimate('c_index', 'gain')}."
+        )
+
+    def _remarks(self) -> list[str]:
+        return list(filter(None, [self.gain_in_words(), *self.transport_in_words()]))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class MarkerValidation(External, RiskValidation):
+    """The four models of `added_value`, unchanged, on patients who were not in training."""
+
+    def _remarks(self) -> list[str]:
+        return self.transport_in_words()
+
+
+class ValidateOptions(msgspec.Struct, frozen=True):
+    """The options of a validation, apart from those for reading its tables."""
+
+    recalibrate: Annotated[
+        Method | None,
+        about("also save a copy with this cohort's baseline risk, or its slope too"),
+    ] = None
+
 
 def validate(
     model: SavedModel,
@@ -118,10 +158,11 @@ def validate(
     *,
     horizon: float | None = None,
     **options: Any,
-) -> Validation | RiskValidation:
+) -> Validation | MarkerValidation:
     """Test a saved model, unchanged, on another cohort.
 
-    Training patients are refused, and so are variables, times and expression in other units.
+    Training patients are refused, and so are variables, times and expression in other units,
+    unless options translate them.
 
     Parameters
     ----------
@@ -134,6 +175,16 @@ def validate(
     **options
         Those of `read_cohort`, but for the variables, which are the model's. The outcome is
         defined as in training unless they say otherwise. ``where`` is not carried over.
+        ``time_unit="days=years"`` converts the times. And those that follow.
+    rename, recode, multiply
+        From the table's terms to the model's, as in ``{"AgeAtDx": "age"}``,
+        ``{"er": {"pos": 1, "neg": 0}}`` and ``{"size": 10}``.
+    gene_map
+        A file with a column of the table's ids and one of the model's, or GEO's annotation.
+    other_platform
+        Standardise the genes within these patients, and do without those that are absent.
+    recalibrate
+        "baseline" or "slope": also make a copy of the model with these estimated anew.
 
     Examples
     --------
@@ -147,10 +198,24 @@ def validate(
         raise InputError("validate needs a saved model: what fit or load_model returned.")
     changes = {"horizon": model.checked_horizon(horizon), "origin": model.checksum}
     model = model if horizon is None else msgspec.structs.replace(model, **changes)
-    cohort, patients = _new_cohort(model, clinical, expression, _with_defaults(model, options))
+    known = [*declared(Translation), *declared(CohortOptions)]
+    chosen, others = checked_apart(ValidateOptions, options, known)
+    translation = Translation.of(others)
+    stated = _with_defaults(
+        model, {k: x for k, x in others.items() if k in declared(CohortOptions)}
+    )
+    new = NewPatients.read(model, clinical, expression, stated, translation)
+    model = cast(SavedModel, new.model)
+    cohort, patients, identities = _new_cohort(model, new)
     outcome = _matching_outcome(model, cohort.outcome)
+    parts = external_parts(
+        model, patients, replace(identities, outcome=outcome), chosen.recalibrate
+    )
+    uses_r = chosen.recalibrate is not None or cohort.risk_groups is not None
+    used = translation.given() | ({"recalibrate": chosen.recalibrate} if chosen.recalibrate else {})
+    parts |= {"cohort": cohort, "run": _record(model, cohort, used, versions() if uses_r else {})}
     if model.marker_settings is not None:
-        return _of_four_models(model, model.marker_settings, cohort, patients, outcome)
+        return _of_four_models(parts, model.marker_settings, patients, outcome)
     prediction = model.main.predict(patients, model.horizon)
     cohort.notes += (UNSEEN_LEVEL,) * prediction.unseen_level
     tables: dict[str, Any]
@@ -160,15 +225,15 @@ def validate(
         classes = {"truth": outcome.status, "prediction": prediction.poor.astype(int)}
         answers = classes | {"probability": prediction.risk}
     else:
-        scoring = Scoring.of(outcome, model.horizon, default_cutoff(outcome), (), {})
+        compared = model.name != "clinical" and "clinical" in model.models
+        gains = {"gain": (model.name, "clinical")} if compared else {}
+        scoring = Scoring.of(outcome, model.horizon, default_cutoff(outcome), (), gains, nested=())
         estimates = _estimates(model, patients, outcome, scoring)[0]
         tables = performance_tables(estimates, scoring, outcome)
         answers = {"time": outcome.time, "status": outcome.status, "risk": prediction.risk}
     answers["route"] = routes(model.main, patients.clinical)
     return (Validation if outcome.time is None else ValidationOverTime)(
-        cohort=cohort,
-        run=_record(model, cohort, {}),
-        model=model,
+        **parts,
         predictions=pd.DataFrame({"sample": cohort.samples, **answers}),
         **tables,
     )
@@ -185,21 +250,16 @@ def _estimates(
 
 
 def _of_four_models(
-    model: SavedModel,
-    settings: MarkerSettings,
-    cohort: Cohort,
-    patients: Patients,
-    outcome: Outcome,
-) -> RiskValidation:
+    parts: dict[str, Any], settings: MarkerSettings, patients: Patients, outcome: Outcome
+) -> MarkerValidation:
+    model, cohort = parts["model"], parts["cohort"]
     scoring = Scoring.of(outcome, model.horizon, settings.cutoff, settings.categories, GAIN)
     estimates, risks = _estimates(model, patients, outcome, scoring)
     evidence = of_saved_marker(model.models, settings, patients, outcome)
     verdict = judge(Question(outcome, model.horizon), evidence, estimates)
     marker = next((t.read(patients) for t in model.models["marker"].terms), np.zeros(len(cohort)))
-    return RiskValidation(
-        cohort=cohort,
-        run=_record(model, cohort, {} if cohort.risk_groups is None else versions()),
-        model=model,
+    return MarkerValidation(
+        **parts,
         verdict=verdict,
         verdicts=verdict_table([verdict]),
         scheme="applying the frozen models to an external cohort",
@@ -211,9 +271,11 @@ def _of_four_models(
     )
 
 
-def _record(model: SavedModel, cohort: Cohort, r_versions: dict[str, str]) -> dict[str, Any]:
+def _record(
+    model: SavedModel, cohort: Cohort, given: dict[str, Any], r_versions: dict[str, str]
+) -> dict[str, Any]:
     """The run's record, which says which model was validated."""
-    options = {"model": model.name, "horizon": model.horizon}
+    options = {"model": model.name, "horizon": model.horizon, **given}
     training = msgspec.to_builtins(model.training)
     identity = {"name": model.name, "sha256": model.checksum, "training": training}
     return run_record(Validation.analysis, cohort, options, r_versions) | {"model": identity}
@@ -266,7 +328,7 @@ def _balanced_error(*classes: Estimate) -> Estimate:
 
 def _with_defaults(model: SavedModel, options: dict[str, Any]) -> CohortOptions:
     given, trained = CohortOptions.of(**options).given(), model.training.cohort_options.given()
-    if fixed := given.keys() & {"variables", "factors", "marker"}:
+    if fixed := given.keys() & {"variables", "factors", "marker", "genes_in"}:
         raise InputError(f"The model fixes its {min(fixed)}. Leave that option out.")
     # Codes belong to their column, and the two ways to state an outcome do not mix.
     void: list[str] = []
@@ -287,11 +349,11 @@ def _with_defaults(model: SavedModel, options: dict[str, Any]) -> CohortOptions:
     )
 
 
-def _new_cohort(
-    model: SavedModel, clinical: Data, expression: Data | None, options: CohortOptions
-) -> tuple[Cohort, Patients]:
-    """The cohort's complete cases, and the same patients as the model takes them."""
-    new = NewPatients.read(model, clinical, expression, options)
+def _new_cohort(model: SavedModel, new: NewPatients) -> tuple[Cohort, Patients, Identities]:
+    """The cohort's complete cases, and the same patients as the model takes and knows them."""
+    options = new.options
+    for name in options.columns():
+        column_named(new.table, name)
     _check_time_unit(model, new.table, options)
     read = [model.variables[j] for j in identifying(model)]
     cohort = Cohort.of_complete_cases(new.table, options)
@@ -304,6 +366,7 @@ def _new_cohort(
         cohort = Cohort.of_complete_cases(new.table, options, new.assays.positions)
     new = new.only(cohort.samples)
     cohort.checksums, codes = new.inputs.checksums(), new.codes(read)
+    cohort.notes += new.translation.notes()
     outside = new.outside_training(model.main.terms, codes).sum()
     cohort.notes += tuple(
         f"The model is extrapolated for {counted(count, 'patient')} with {name!r} beyond its range "
@@ -317,10 +380,12 @@ def _new_cohort(
         deviations = dict(zip(new.samples[new.assayed], rows, strict=True))
     patients = Identities.of(cohort, codes[:, identifying(model)], deviations)
     cohort.notes += tuple(model.fingerprints.refuse_overlap(patients))
+    for recalibration in model.recalibrations:
+        cohort.notes += tuple(recalibration.fingerprints.refuse_overlap(patients))
     hazard = getattr(model.models.get(BASELINE), "hazard", None)
-    if hazard is not None and not model.fingerprints.tables:
+    if hazard is not None and not (model.fingerprints.tables or model.recalibrations):
         refuse_same_event_times(hazard.times, patients)
-    return cohort, Patients.of(codes, values)
+    return cohort, Patients.of(codes, values), patients
 
 
 def _check_time_unit(model: SavedModel, table: Table, options: CohortOptions) -> None:

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pyclassifiability.cli.arguments import add_options, given
-from pyclassifiability.cohort.options import FILES, MARKER, OUTCOME, VARIABLES, CohortOptions
-from pyclassifiability.options import declared
+from pyclassifiability.cohort.options import FILES, GENES, MARKER, OUTCOME, VARIABLES, CohortOptions
+from pyclassifiability.options import declared, refuse_given
 
 if TYPE_CHECKING:
     from pyclassifiability.analyses.result import Result
@@ -29,7 +29,7 @@ def describe(parser: ArgumentParser) -> Run:
     """
     parser.add_argument("clinical", metavar="CLINICAL", help="the clinical table")
     parser.add_argument("--expression", metavar="FILE", help="the expression table")
-    _add_cohort_options(parser, VARIABLES, MARKER, OUTCOME, FILES)
+    _add_cohort_options(parser, VARIABLES, MARKER, OUTCOME, GENES, FILES)
 
     def run(args: Namespace) -> None:
         from pyclassifiability.analyses.description import describe
@@ -43,7 +43,7 @@ def compare(parser: ArgumentParser) -> Run:
     """Compare models on the same folds, and find whom the genes can be trusted for."""
     _add_tables(parser)
     parser.add_argument("--out", required=True, metavar="DIR", help="the folder for results")
-    _add_cohort_options(parser, VARIABLES, OUTCOME, FILES)
+    _add_cohort_options(parser, VARIABLES, OUTCOME, GENES, FILES)
     run_comparison = _add_comparison(parser)
     return lambda args: run_comparison(_read_cohort(args), args)
 
@@ -84,7 +84,7 @@ def added_value(parser: ArgumentParser) -> Run:
         "--expression", metavar="FILE", help="genes, for a learnt score and signatures"
     )
     parser.add_argument("--out", required=True, metavar="DIR", help="the folder for results")
-    _add_cohort_options(parser, VARIABLES, MARKER, OUTCOME, FILES)
+    _add_cohort_options(parser, VARIABLES, MARKER, OUTCOME, GENES, FILES)
     add_options(parser, (options := declared(AddedValueOptions)).values())
     _add_execution_options(parser)
 
@@ -105,7 +105,7 @@ def fit(parser: ArgumentParser) -> Run:
     _add_tables(parser)
     parser.add_argument("--out", required=True, type=Path, metavar="FILE", help="the model file")
     parser.add_argument("--model", help="any model of compare but a forest (default: multistep)")
-    _add_cohort_options(parser, VARIABLES, OUTCOME, FILES)
+    _add_cohort_options(parser, VARIABLES, OUTCOME, GENES, FILES)
     add_options(parser, (options := declared(FitOptions) | learner_options()).values())
 
     def run(args: Namespace) -> None:
@@ -124,7 +124,13 @@ def predict(parser: ArgumentParser) -> Run:
     who need the assay.
     """
     parser.add_argument("--out", required=True, type=Path, metavar="FILE", help="a CSV file")
-    _add_new_patients(parser)
+    translations = _add_new_patients(parser)
+    parser.add_argument(
+        "--save-adjusted",
+        type=Path,
+        metavar="FILE",
+        help="with --other-platform: save the model for later single patients on that platform",
+    )
     parser.add_argument(
         "--assay-share",
         type=float,
@@ -138,9 +144,16 @@ def predict(parser: ArgumentParser) -> Run:
         from pyclassifiability.cohort.wording import counted
         from pyclassifiability.storage.folder import write_predictions
 
-        options = given(args, ["horizon", "assay_share"]) | _cohort_options(args)
-        predictions = load_model(args.model).predict(args.clinical, args.expression, **options)
+        model, clinical, expression = load_model(args.model), args.clinical, args.expression
+        options = given(args, translations) | _cohort_options(args)
+        if not args.other_platform:
+            refuse_given(vars(args), ["save_adjusted"], "without --other-platform")
+        asked = given(args, ["horizon", "assay_share"])
+        predictions = model.predict(clinical, expression, **asked, **options)
         write_predictions(predictions, args.out)
+        if args.save_adjusted:
+            model.adjusted(clinical, expression, **options).save(args.save_adjusted)
+            print(f"Saved the adjusted model as {args.save_adjusted}")
         waiting = int(predictions["needs_expression"].sum())
         print(f"Predicted {counted(len(predictions) - waiting, 'patient')}. Saved as {args.out}")
         if waiting:
@@ -154,16 +167,17 @@ def validate(parser: ArgumentParser) -> Run:
 
     The outcome is defined as it was in training, unless options say otherwise.
     """
+    from pyclassifiability.analyses.saved_model import load_model
+    from pyclassifiability.analyses.validation import ValidateOptions, validate
+
     parser.add_argument("--out", required=True, metavar="DIR", help="the folder for results")
-    _add_new_patients(parser)
+    names = [*_add_new_patients(parser), *declared(ValidateOptions)]
+    add_options(parser, declared(ValidateOptions).values())
     add_options(parser, [declared(CohortOptions)["risk_groups"]])
     _add_cohort_options(parser, OUTCOME, FILES)
 
     def run(args: Namespace) -> None:
-        from pyclassifiability.analyses.saved_model import load_model
-        from pyclassifiability.analyses.validation import validate
-
-        model, options = load_model(args.model), _cohort_options(args)
+        model, options = load_model(args.model), given(args, names) | _cohort_options(args)
         result = validate(model, args.clinical, args.expression, horizon=args.horizon, **options)
         _shown(result.cohort)
         _save(result, args)
@@ -230,12 +244,17 @@ def _add_tables(parser: ArgumentParser) -> None:
     parser.add_argument("clinical", metavar="CLINICAL", help="the clinical table")
 
 
-def _add_new_patients(parser: ArgumentParser) -> None:
+def _add_new_patients(parser: ArgumentParser) -> list[str]:
+    """Return the names of the options that translate their tables."""
+    from pyclassifiability.cohort.translation import Translation
+
     add = parser.add_argument
     add("model", metavar="MODEL", help="the model file from 'fit' or 'added-value'")
     add("clinical", metavar="CLINICAL", help="the new patients' clinical table")
     add("--expression", metavar="FILE", help="their expression table")
     add("--horizon", type=float, metavar="T", help="for a risk model, a time other than its own")
+    add_options(parser, declared(Translation).values())
+    return list(declared(Translation))
 
 
 def _add_cohort_options(parser: ArgumentParser, *groups: str) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 from pyclassifiability.arrays import Bools, Floats, Ints
 from pyclassifiability.cohort import quality
 from pyclassifiability.cohort.assays import Assays
+from pyclassifiability.cohort.gene_names import genes_in
 from pyclassifiability.cohort.options import CohortOptions, Scale
 from pyclassifiability.cohort.table import Table
 from pyclassifiability.cohort.wording import WARNING, counted, listed
@@ -70,6 +71,10 @@ def prepare(
 
     notes += _check_outliers(values, measured, clinical, scale, source)
     notes += quality.check_duplicates(values, keep, codes, clinical, source)
+    if options.genes_in is not None:
+        before = int(keep.sum())
+        keep &= genes_in(options.genes_in, assays.genes, keep)
+        notes.append(f"Kept the {keep.sum():,} of {before:,} genes that the other platform has.")
     if filled := int(gaps[keep].sum()):
         gappy = np.flatnonzero(keep & (gaps > 0))
         for block in np.array_split(gappy, len(gappy) // 2000 + 1):  # To keep the memory small.

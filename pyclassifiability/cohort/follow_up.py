@@ -29,6 +29,7 @@ _OPEN_FORMATS = {
     "mdy": ("%m %d %Y", "%m %d %y"),
     "ymd": ("%y %m %d",),
 }
+_DAYS = {"day": 1, "week": 7, "month": 365.25 / 12, "year": 365.25}
 _WHO = {EVENT: "with the event", COMPETING: "with a competing event", CENSORED: "who are censored"}
 # A gap in the shares of missing times counts if it is both this wide and this unlikely by chance.
 _WIDE_GAP, _CHANCE = 0.1, 0.001
@@ -192,7 +193,21 @@ def _read_times(table: Table, status: Ints, options: CohortOptions) -> tuple[Flo
             f"{time[row]:g} is negative. Correct it, or give --skip-negative-times to leave out "
             f"{counted(int((time < 0).sum()), 'such patient')}."
         )
-    return time, notes
+    return (time, notes) if options.time_unit is None else _converted(time, notes, options)
+
+
+def _converted(time: Floats, notes: list[str], options: CohortOptions) -> tuple[Floats, list[str]]:
+    units = [x.strip().lower().removesuffix("s") for x in str(options.time_unit).split("=")]
+    if len(units) != 2 or not set(units) <= _DAYS.keys():
+        raise InputError(
+            "--time-unit takes the table's unit and the wanted one, as in 'days=years', from "
+            f"days, weeks, months and years; not {options.time_unit!r}."
+        )
+    if options.start_date is not None and units[0] != "day":
+        raise InputError(f"Dates give times in days. Give --time-unit 'days={units[1]}s'.")
+    # Rounding error must not move a time to the other side of a horizon or a cut-off.
+    converted = (time * _DAYS[units[0]] / _DAYS[units[1]]).round(10)
+    return converted, [*notes, f"Times were converted from {units[0]}s to {units[1]}s."]
 
 
 def _refuse_selective_gaps(table: Table, gaps: Bools, status: Ints, options: CohortOptions) -> None:

@@ -15,9 +15,10 @@ EVENT_OPTIONS = ("event", "event_value", "competing_value", "censored_value")
 CUT_OFF_OPTIONS = ("poor_before", "good_after", "good_without_event")
 TIME_COLUMNS = ("time", "last_follow_up", "start_date")
 TIME_OPTIONS = (*TIME_COLUMNS, *EVENT_OPTIONS, "censor_at", *CUT_OFF_OPTIONS)
-EXPRESSION_OPTIONS = ("scale", "gene_column", "samples_in", "expression_sheet")
+EXPRESSION_OPTIONS = ("scale", "gene_column", "samples_in", "expression_sheet", "genes_in")
 # The headings of --help, which also decide the commands that an option belongs to.
 VARIABLES, MARKER, FILES = "clinical variables", "the marker", "patients and files"
+GENES = "genes"
 OUTCOME = "outcome: --outcome, or --time and --event"
 
 
@@ -66,6 +67,10 @@ class CohortOptions(
         Literal["dmy", "mdy", "ymd"] | None,
         about("the order in dates that leave it open", None, OUTCOME),
     ] = None
+    time_unit: Annotated[
+        str | None,
+        about("convert the times first, e.g. days=years, as for a saved model", "FROM=TO", OUTCOME),
+    ] = None
     skip_negative_times: Annotated[
         bool, about("leave out patients whose time is negative", None, OUTCOME)
     ] = False
@@ -93,6 +98,10 @@ class CohortOptions(
     good_without_event: Annotated[bool, about("good also needs no later event", None, OUTCOME)] = (
         False
     )
+    genes_in: Annotated[
+        str | None,
+        about("use only the genes of another platform's table, list or annotation", "FILE", GENES),
+    ] = None
     where: Annotated[
         str | None, about("keep the patients who meet it, e.g. 'stage == 3'", "CONDITION", FILES)
     ] = None
@@ -157,7 +166,7 @@ class CohortOptions(
         if self.start_date is None:
             self.refuse(["date_order"], "without --start-date")
         if self.outcome is not None:
-            self.refuse(["skip_negative_times"], "without --time")
+            self.refuse(["skip_negative_times", "time_unit"], "without --time")
             if extra := [name for name in TIME_OPTIONS if name in given]:
                 raise InputError(
                     f"--outcome and {flag(extra[0])} state the outcome in two ways. Keep one."

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import takewhile
@@ -13,7 +13,8 @@ import numpy as np
 import pandas as pd
 
 from pyclassifiability.cohort.cells import is_missing, level_key, read_number
-from pyclassifiability.cohort.ids import Spellings, as_ids
+from pyclassifiability.cohort.gene_names import GeneIndex
+from pyclassifiability.cohort.ids import as_ids
 from pyclassifiability.cohort.read import read_table
 from pyclassifiability.cohort.readers.source import Source
 from pyclassifiability.cohort.wording import listed, name_words
@@ -25,7 +26,6 @@ _WEIGHTS = r"weights?|coef|coeff|coefficients?|betas?|loadings?|log ?2? ?fc|log 
 _SIGNS = r"signs?|direction|regulation"
 _SETS = r"^(signature|(gene ?)?set|gs|pathway|module|term)( name| id)?$"
 _SIGN_WORDS = {"+": 1.0, "up": 1.0, "positive": 1.0, "-": -1.0, "down": -1.0, "negative": -1.0}
-_REPEATED_ID = re.compile(r" \(\d+\)$")
 
 
 @dataclass(frozen=True)
@@ -43,24 +43,6 @@ class Signature:
             if gene:
                 weights[gene].append(weight)
         return cls(name, {gene: fmean(each) for gene, each in weights.items()})
-
-
-class GeneIndex:
-    """A cohort's genes, to be found under any spelling that matches one of them alone."""
-
-    def __init__(self, genes: Sequence[str]) -> None:
-        rows = defaultdict(list)
-        for position, gene in enumerate(genes):
-            rows[_REPEATED_ID.sub("", gene)].append(position)
-            if _REPEATED_ID.search(gene):
-                rows[gene].append(position)
-        self._rows, self._spellings = list(rows.values()), Spellings(list(rows))
-
-    def find(self, names: Iterable[str]) -> dict[str, list[int]]:
-        """Return the positions of those that are present: several, where an id is repeated."""
-        names = list(dict.fromkeys(names))
-        found = Spellings(names).match(self._spellings)
-        return {names[i]: self._rows[j] for i, j in found.items()}
 
 
 def read_signatures(source: Source, index: GeneIndex) -> list[Signature]:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from pyclassifiability import figures
-from pyclassifiability.analyses.added_value.result import AddedValue, RiskValidation
+from pyclassifiability.analyses.added_value.result import AddedValue
 from pyclassifiability.analyses.compare.over_time import RiskComparison
 from pyclassifiability.analyses.compare.result import Comparison
 from pyclassifiability.analyses.result import Result
-from pyclassifiability.analyses.validation import Validation, ValidationOverTime
+from pyclassifiability.analyses.validation import MarkerValidation, Validation, ValidationOverTime
 from pyclassifiability.report import answers
 from pyclassifiability.storage.analysed_cohort import COHORT
 
@@ -94,7 +94,7 @@ _KINDS: dict[type, Kind] = {
         },
         ("model.json",),
     ),
-    RiskValidation: Kind("risk_validation.html", answers.of_risk_models, _RISK_FIGURES),
+    MarkerValidation: Kind("validation_of_marker.html", answers.of_risk_models, _RISK_FIGURES),
     Validation: Kind(
         "validation.html",
         answers.of_validation,

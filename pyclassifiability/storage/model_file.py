@@ -3,7 +3,7 @@
 import hashlib
 import json
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import msgspec
 import numpy as np
@@ -12,6 +12,8 @@ from pyclassifiability.cohort.options import CohortOptions
 from pyclassifiability.cohort.outcomes import OutcomeKind
 from pyclassifiability.cohort.variables import Variable
 from pyclassifiability.errors import InputError
+from pyclassifiability.storage.adjustment import Adjustment
+from pyclassifiability.storage.characteristics import Characteristic
 from pyclassifiability.storage.fingerprints import Fingerprints
 from pyclassifiability.storage.folder import check_replaceable, write_atomically
 from pyclassifiability.storage.migrations import model_file_from_1
@@ -51,6 +53,8 @@ class Training(msgspec.Struct, frozen=True, omit_defaults=True):
         The kind, name and effect of the variables and the leading genes of a regression.
     ranges, time_scale
         How each numeric variable and the follow-up lay.
+    characteristics
+        The baseline table.
     """
 
     patients: int
@@ -63,12 +67,24 @@ class Training(msgspec.Struct, frozen=True, omit_defaults=True):
     drivers: tuple[tuple[str, str, float], ...] = ()
     ranges: dict[str, Range] = {}
     time_scale: TimeScale | None = None
+    characteristics: tuple[Characteristic, ...] = ()
+
+
+class Recalibration(msgspec.Struct, frozen=True):
+    """What was estimated anew, from the model with the checksum ``origin``, and in whom."""
+
+    method: Literal["baseline", "slope"]
+    origin: str
+    patients: int
+    outcome: str
+    fingerprints: Fingerprints
 
 
 class ModelFile(msgspec.Struct, frozen=True, kw_only=True, eq=False):
     """The file's content. ``follow_up`` is the longest in training.
 
-    ``origin`` is the model's first checksum, if its format or its horizon has changed since.
+    ``origin`` is the model's first checksum, if its format, its horizon or its platform has
+    changed since. With an ``adjustment``, it reads expression from another platform.
     """
 
     name: str
@@ -82,6 +98,8 @@ class ModelFile(msgspec.Struct, frozen=True, kw_only=True, eq=False):
     training: Training
     fingerprints: Fingerprints
     origin: str | None = None
+    adjustment: Adjustment | None = None
+    recalibrations: tuple[Recalibration, ...] = ()
 
     @property
     def checksum(self) -> str:

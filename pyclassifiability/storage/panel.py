@@ -10,6 +10,7 @@ import numpy as np
 from pyclassifiability.arrays import Bools, Floats, Ints
 from pyclassifiability.cohort.assays import Assays
 from pyclassifiability.cohort.expression import log_counts, log_intensities
+from pyclassifiability.cohort.gene_names import measuring
 from pyclassifiability.cohort.ids import match_ids
 from pyclassifiability.cohort.options import CohortOptions, Scale
 from pyclassifiability.cohort.wording import counted, listed
@@ -85,6 +86,9 @@ class Panel(msgspec.Struct, frozen=True, omit_defaults=True):
         Genes from all over the training table and, for a table that lacks them, the model's own.
     numbered
         Whether the training table had row numbers in place of gene ids.
+    means, spreads, shares
+        Each gene's mean, standard deviation and share of the gene score's variance in training.
+        A file of format 1 lacks them.
     """
 
     genes: tuple[str, ...]
@@ -95,6 +99,9 @@ class Panel(msgspec.Struct, frozen=True, omit_defaults=True):
     genes_measured: int
     anchors: tuple[Anchors, ...] = ()
     numbered: bool = False
+    means: Floats | None = None
+    spreads: Floats | None = None
+    shares: Floats | None = None
 
     @classmethod
     def learn(
@@ -115,34 +122,36 @@ class Panel(msgspec.Struct, frozen=True, omit_defaults=True):
             if len(columns) >= _MANY_GENES
         )
         names, numbered = tuple(genes[j] for j in used), _are_row_numbers(genes, options)
-        return cls(names, medians, distances, largest_shift, scale, len(genes), anchors, numbered)
+        lay = medians, distances, largest_shift, scale, len(genes), anchors, numbered
+        return cls(names, *lay, values.mean(axis=0), values.std(axis=0))
+
+    def standardised(self, values: Floats) -> Floats:
+        """Return patients x genes as standard scores. Every gene must have varied."""
+        assert self.means is not None
+        assert self.spreads is not None
+        return (values - self.means) / self.spreads
 
     def line_up(
-        self, assays: Assays, samples: list[str], options: CohortOptions
+        self, assays: Assays, samples: list[str], options: CohortOptions, gene_map: str | None
     ) -> tuple[Floats, list[str]]:
         """These samples by the model's genes, on the log scale and without gaps; and notes."""
         assays = assays.including(self.genes)
-        self._refuse_row_numbers(assays, options)
-        source, columns = assays.table.source, self._columns(assays)
-        self._check_repeated_ids(assays, columns)
-        logged, scale = assays.values(samples), options.scale or self.scale
+        self.refuse_row_numbers(assays, options)
+        source, ids, scale = assays.table.source, assays.genes, options.scale or self.scale
+        if gene_map is None:
+            self._check_repeated_ids(assays, columns := self._columns(ids, source))
         if scale == "counts":
             self._check_whole_library(assays)
-            logged = log_counts(logged, source, assays.normalisation_factors(samples))
-        elif scale == "linear":
-            logged = log_intensities(logged)
+        logged, notes = on_log_scale(assays, samples, scale), list[str]()
+        if gene_map is not None:
+            logged, ids, notes = self._mapped(logged, ids, gene_map)
+            columns = self._columns(ids, source)
         values = logged.take(columns, axis=1)
-        gaps = np.isnan(values)
-        if poor := [s for s, row in zip(samples, gaps, strict=True) if row.mean() > _MOST_MISSING]:
-            raise InputError(
-                f"{source} lacks over half of the model's genes for {listed(poor)}. "
-                "Repeat the assay, or take such samples out of the file."
-            )
+        refuse_mostly_missing(gaps := np.isnan(values), samples, source)
         values = np.where(gaps, self.medians, values)
         self._check_scale(values, samples, source, scale)
-        self._check_level(logged, assays)
-        notes = []
-        names = zip(self.genes, (assays.genes[j] for j in columns), strict=True)
+        self._check_level(logged, ids, source)
+        names = zip(self.genes, (ids[j] for j in columns), strict=True)
         if respelt := [pair for pair in names if pair[0] != pair[1]]:
             notes.append(
                 f"Matched {counted(len(respelt), 'gene')} of the model to another version or "
@@ -152,7 +161,21 @@ class Panel(msgspec.Struct, frozen=True, omit_defaults=True):
             notes.append(f"Filled {counted(filled, 'missing value')} with the training median.")
         return values, notes
 
-    def _refuse_row_numbers(self, assays: Assays, options: CohortOptions) -> None:
+    def _mapped(
+        self, logged: Floats, ids: Sequence[str], gene_map: str
+    ) -> tuple[Floats, tuple[str, ...], list[str]]:
+        """Samples x those of the genes and anchors that are measured; their names; and a note."""
+        wanted = list(dict.fromkeys([*self.genes, *(x for a in self.anchors for x in a.genes)]))
+        pairs = zip(wanted, measuring(wanted, ids, gene_map), strict=True)
+        found = {gene: columns for gene, columns in pairs if columns}
+        means = np.full((len(logged), len(found)), np.nan)
+        for mean, columns in zip(means.T, found.values(), strict=True):
+            # The mean of only some probes would lie at another level, so that is a gap.
+            mean[:] = logged[:, columns].mean(axis=1)
+        several = counted(sum(len(found.get(gene, ())) > 1 for gene in self.genes), "gene")
+        return means, tuple(found), [f"Mapped the ids, and averaged several probes for {several}."]
+
+    def refuse_row_numbers(self, assays: Assays, options: CohortOptions) -> None:
         """Nothing shows that rows known only by their order are in the training order."""
         if self.numbered or _are_row_numbers(assays.genes, options):
             whose = "The training table" if self.numbered else assays.table.source
@@ -174,18 +197,19 @@ class Panel(msgspec.Struct, frozen=True, omit_defaults=True):
                 "these names; or fit the model with ids that differ, such as probe ids."
             )
 
-    def _columns(self, assays: Assays) -> list[int]:
-        found = match_ids(self.genes, assays.genes)
+    def _columns(self, ids: Sequence[str], source: str) -> list[int]:
+        found = match_ids(self.genes, ids)
         if absent := [gene for i, gene in enumerate(self.genes) if i not in found]:
-            repeated = [gene for gene in absent if f"{gene} (1)" in assays.genes]
+            repeated = [gene for gene in absent if f"{gene} (1)" in ids]
             remedy = (
                 f"It has several rows for {listed(repeated)}: keep one each."
                 if repeated
-                else f"Its genes are named like {listed(assays.genes, 3)}. Use the training "
-                "data's platform and ids; if they are in another column, give --gene-column."
+                else f"Its genes are named like {listed(ids, 3)}. If the model's ids are in "
+                "another column, give --gene-column; to translate ids, --gene-map; and to do "
+                "without the absent genes, --other-platform."
             )
             raise InputError(
-                f"{assays.table.source} lacks {len(absent):,} of the model's "
+                f"{source} lacks {len(absent):,} of the model's "
                 f"{counted(len(self.genes), 'gene')}: {listed(absent)}. {remedy}"
             )
         return [found[i] for i in range(len(self.genes))]
@@ -239,14 +263,30 @@ class Panel(msgspec.Struct, frozen=True, omit_defaults=True):
                 f"{spread:.3g}, against {usual:.3g} in training",
             )
 
-    def _check_level(self, logged: Floats, assays: Assays) -> None:
+    def _check_level(self, logged: Floats, ids: Sequence[str], source: str) -> None:
         """Judge the level by the first set of anchors that the table has nearly all of."""
         for anchors in self.anchors:
-            found = match_ids(anchors.genes, assays.genes)
+            found = match_ids(anchors.genes, ids)
             differences = logged[:, list(found.values())] - anchors.medians[list(found)]
             if len(found) >= 0.8 * len(anchors.genes) and not np.isnan(differences).all():
-                anchors.check(differences, assays.table.source)
+                anchors.check(differences, source)
                 return
+
+
+def on_log_scale(assays: Assays, samples: list[str], scale: Scale) -> Floats:
+    """Return these samples by all their table's genes, with NaN for gaps."""
+    values = assays.values(samples)
+    if scale == "counts":
+        return log_counts(values, assays.table.source, assays.normalisation_factors(samples))
+    return log_intensities(values) if scale == "linear" else values
+
+
+def refuse_mostly_missing(gaps: Bools, samples: list[str], source: str) -> None:
+    if poor := [s for s, row in zip(samples, gaps, strict=True) if row.mean() > _MOST_MISSING]:
+        raise InputError(
+            f"{source} lacks over half of the model's genes for {listed(poor)}. "
+            "Repeat the assay, or take such samples out of the file."
+        )
 
 
 def _sound(values: Floats) -> Bools:
@@ -279,7 +319,8 @@ def _are_row_numbers(genes: Sequence[str], options: CohortOptions) -> bool:
 def _scale_error(source: str, evidence: str) -> InputError:
     return InputError(
         f"{source} is on a different scale from the training data: {evidence}. Normalise it as "
-        "the training data was or, if only the logarithm differs, give --scale."
+        "the training data was or, if only the logarithm differs, give --scale. For a cohort "
+        "from another platform or laboratory, give --other-platform."
     )
 
 

@@ -61,25 +61,24 @@ class Range(msgspec.Struct, frozen=True):
             return
         new, column = self.of(values), f"Column {name!r} of {source}"
         ranges = f"it runs from {new._in_words()}, and in training from {self._in_words()}"
+        convert = f"Convert it to the training data's unit, with --multiply {name + '=FACTOR'!r}"
         if len(values) >= _FEW and self._recoded(values):
             raise InputError(
-                f"{column} seems to use other codes: {ranges}. Code it as in training."
+                f"{column} seems to use other codes: {ranges}. Code it as in training, with "
+                f"--recode {name + ':THEIRS=MODEL'!r} for each code."
             )
         if self._multiplied(new):
             raise InputError(
                 f"{column} seems to be in another unit: its typical size is "
-                f"{new.quartiles[1]:.4g}, and in training {self.quartiles[1]:.4g}. "
-                "Convert it to the training data's unit."
+                f"{new.quartiles[1]:.4g}, and in training {self.quartiles[1]:.4g}. {convert}."
             )
         if len(values) >= _FEW and self._displaced(values):
-            raise InputError(
-                f"{column} seems to be in another unit: {ranges}. "
-                "Convert it to the training data's unit."
-            )
+            raise InputError(f"{column} seems to be in another unit: {ranges}. {convert}.")
         if (absurd := self._absurd(values)) is not None:
             raise InputError(
-                f"{column} holds {absurd:g}, where training ran from {self._in_words()}. Convert "
-                "it to the training data's unit or, if it is a code for missing, empty the cell."
+                f"{column} holds {absurd:g}, where training ran from {self._in_words()}. "
+                f"{convert} or, if it is a code for missing, empty the cell, with "
+                f"--recode {f'{name}:{absurd:g}='!r}."
             )
 
     def _in_words(self) -> str:
@@ -170,7 +169,7 @@ class TimeScale(msgspec.Struct, frozen=True):
             f"Column {name!r} of {source} seems to be in another unit of time: follow-up runs to "
             f"{new.longest:.4g} with an event in every {new.per_event:.4g}, and in training to "
             f"{self.longest:.4g} with one in every {self.per_event:.4g}. "
-            "Convert it to the training data's unit."
+            "Convert it to the training data's unit, with --time-unit, as in 'days=years'."
         )
 
 

@@ -11,9 +11,9 @@ from scipy.sparse import csc_array
 
 from pyclassifiability.analyses.added_value.information import Maximum
 from pyclassifiability.arrays import Floats
+from pyclassifiability.cohort.gene_names import GeneIndex
 from pyclassifiability.cohort.readers.source import Source
 from pyclassifiability.cohort.signatures import (
-    GeneIndex,
     Signature,
     given_signatures,
     read_signatures,

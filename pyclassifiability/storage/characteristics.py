@@ -1,0 +1,73 @@
+"""A cohort's baseline table, as a model file keeps it, and two of them side by side."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import msgspec
+import numpy as np
+import pandas as pd
+
+from pyclassifiability.arrays import Floats
+from pyclassifiability.cohort.outcomes import Outcome
+from pyclassifiability.cohort.variables import Variable
+
+_COLUMNS = [
+    *("variable", "level"),
+    *(f"{cohort}{part}" for cohort in ("training", "new") for part in ("", "_lower", "_upper")),
+    "standardised_difference",
+]
+
+
+class Characteristic(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A number's mean, spread and quartiles; or for a ``level``, its share as the mean."""
+
+    variable: str
+    mean: float
+    spread: float
+    level: str | None = None
+    quartiles: tuple[float, ...] = ()
+
+    def shown(self) -> tuple[float, float, float]:
+        """The share, or the median with the other quartiles."""
+        low, middle, high = self.quartiles or (math.nan, self.mean, math.nan)
+        return middle, low, high
+
+
+def characteristics(
+    variables: Sequence[Variable], codes: Floats, outcome: Outcome
+) -> tuple[Characteristic, ...]:
+    """Describe patients x variables, in which gaps are passed over, and then the outcome."""
+    columns = list(zip(variables, codes.T, strict=True))
+    if outcome.time is not None:
+        columns.append((Variable("Time to event or censoring", None), outcome.time))
+    rows = [row for variable, x in columns for row in _described(variable, x[~np.isnan(x)])]
+    level = "poor" if outcome.time is None else "event"
+    return (*rows, _share("Outcome", level, outcome.poor))
+
+
+def side_by_side(training: Sequence[Characteristic], new: Sequence[Characteristic]) -> pd.DataFrame:
+    """Return the rows that both have. The difference is new less training, in pooled spreads."""
+    ours, rows = {(row.variable, row.level): row for row in training}, []
+    for row in new:
+        if (old := ours.get((row.variable, row.level))) is not None:
+            spread = math.hypot(old.spread, row.spread) / math.sqrt(2)
+            difference = (row.mean - old.mean) / spread if spread else math.nan
+            rows.append((row.variable, row.level or "", *old.shown(), *row.shown(), difference))
+    return pd.DataFrame(rows, columns=_COLUMNS)
+
+
+def _described(variable: Variable, values: Floats) -> Iterator[Characteristic]:
+    if not len(values):
+        return
+    for code, level in enumerate(variable.levels or ()):
+        yield _share(variable.name, level, values == code)
+    if variable.levels is None and set(values.tolist()) <= {0, 1}:
+        yield _share(variable.name, "1", values == 1)
+    elif variable.levels is None:
+        quartiles = tuple(np.quantile(values, [0.25, 0.5, 0.75]).tolist())
+        mean, spread = float(values.mean()), float(values.std())
+        yield Characteristic(variable.name, mean, spread, quartiles=quartiles)
+
+
+def _share(variable: str, level: str, members: np.ndarray) -> Characteristic:
+    return Characteristic(variable, float(members.mean()), float(members.std()), level)
