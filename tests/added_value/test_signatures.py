@@ -181,6 +181,15 @@ def test_several_columns_share_patients_and_the_saved_model_needs_only_the_first
         pc.Cohort(None, clinical.assign(m=genes.gene0), **options | {"marker": ["m", "m"]})
 
 
+def test_several_markers_do_not_depend_on_workers_or_resuming(tmp_path):
+    source, sets = cohort(), {"noise": NOISE, "planted": PLANTED}
+    expected = alone(source, sets)
+    for jobs in 2, 1:
+        found = alone(source, sets, jobs=jobs, checkpoint=tmp_path / "work")
+        for name in "verdicts", "marker_differences", "signatures":
+            pd.testing.assert_frame_equal(getattr(found, name), getattr(expected, name))
+
+
 def test_the_command_and_its_report(tmp_path, capsys):
     for name, source in ("old", cohort()), ("new", cohort(seed=2)):
         genes, clinical = tables(source)

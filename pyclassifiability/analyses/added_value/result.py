@@ -237,7 +237,7 @@ class AddedValue(RiskValidation, ForWhom):
         columns = {
             "verdict": table["verdict"],
             f"gain in {self.verdict.measure}": _with_limits(table, "gain"),
-            "p": ["<0.001" if p < 0.0005 else f"{p:.3f}" for p in table["p_value"]],
+            "p": ["<0.001" if p < 0.001 else f"{p:.3f}" for p in table["p_value"]],
         }
         pairs = self.marker_differences
         clear = pairs[(pairs["lower"] > 0) | (pairs["upper"] < 0)]

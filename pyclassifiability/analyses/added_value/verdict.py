@@ -289,7 +289,7 @@ def _ruled_out(gain: Estimate, answer: Answer, *, frozen: bool) -> str:
 
 
 def _test(test: str, p_value: float, markers: int) -> str:
-    size = "p < 0.001" if p_value < 0.0005 else f"p = {p_value:.3f}"
+    size = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
     allowing = f", allowing for {counted(markers, 'marker')}" * (markers > 1)
     return f"For information beyond the clinical variables, the {test} gives {size}{allowing}"
 
