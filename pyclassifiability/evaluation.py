@@ -53,12 +53,17 @@ class Predictions:
         cls, models: Iterable[tuple[str, Model]], patients: Patients, horizon: float | None
     ) -> Self:
         """Apply models as they come, so that no two forests are held at once."""
+        return cls.of_each(((name, model, patients) for name, model in models), horizon)
+
+    @classmethod
+    def of_each(cls, models: Iterable[tuple[str, Model, Patients]], horizon: float | None) -> Self:
+        """The same, where each model has the patients with their gaps filled in its own way."""
         each, problems = [], []
-        for name, model in models:
+        for name, model, patients in models:
             each.append(model.predict(patients, horizon))
             unseen = [Problem.UNSEEN_LEVEL.value] * bool(each[-1].unseen_level)
             problems += [(name, problem) for problem in (*model.problems, *unseen)]
-        nobody = np.zeros(len(patients), dtype=bool)
+        nobody = np.zeros_like(each[0].poor)
         return cls(
             risk=np.array([one.risk for one in each]),
             score=np.array([one.score for one in each]),
@@ -74,8 +79,8 @@ class Predictions:
 class Repeat:
     """The predictions that are scored together: one for each of ``rows``, which may repeat.
 
-    ``risk`` and ``score`` are models x rows. ``folds`` numbers the fit behind each row, from 0,
-    and ``hazards`` has each fit's list of its models' hazards.
+    ``risk`` and ``score`` are models x rows. ``folds`` numbers, from 0, the sets of rows that may
+    be compared: those of one fit and one centre. ``hazards`` has each set's models' hazards.
     """
 
     models: tuple[str, ...]
@@ -84,17 +89,23 @@ class Repeat:
     risk: Floats
     score: Floats
     hazards: list[list[Hazard | None]]
+    by_centre: bool = False
 
     @classmethod
-    def of_one_fit(cls, models: Iterable[str], predictions: Predictions) -> Self:
+    def of_one_fit(
+        cls, models: Iterable[str], predictions: Predictions, centres: Ints | None = None
+    ) -> Self:
         """Return one training set's predictions of a whole cohort."""
         rows = np.arange(predictions.risk.shape[1])
-        arrays = rows, np.zeros_like(rows), predictions.risk, predictions.score
-        return cls(tuple(models), *arrays, [predictions.hazards])
+        folds = np.zeros_like(rows) if centres is None else centres
+        arrays = rows, folds, predictions.risk, predictions.score
+        return cls(
+            tuple(models), *arrays, [predictions.hazards] * (folds.max() + 1), centres is not None
+        )
 
     def take(self, chosen: Ints) -> Self:
         arrays = self.rows[chosen], self.folds[chosen], self.risk[:, chosen], self.score[:, chosen]
-        return type(self)(self.models, *arrays, self.hazards)
+        return type(self)(self.models, *arrays, self.hazards, self.by_centre)
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,14 +163,15 @@ class HeldOut:
 
     def repeat(self, position: int) -> Repeat:
         """Return one repeat's predictions, fold by fold."""
-        folds = self.splits.folds[position]
+        folds, compared = self.splits.folds[position], self.splits.compared[position]
         rows = np.flatnonzero(~np.isnan(self.risk[0, position]))
         rows = rows[np.argsort(folds[rows], kind="stable")]
-        numbers, fit_of = np.unique(folds[rows], return_inverse=True)
+        _, firsts, set_of = np.unique(compared[rows], return_index=True, return_inverse=True)
+        numbers = folds[rows[firsts]]
         none: list[Hazard | None] = [None] * len(self.models)
         hazards = [self._hazards.get((position, fold), none) for fold in numbers.tolist()]
         arrays = self.risk[:, position, rows], self.score[:, position, rows]
-        return Repeat(self.models, rows, fit_of, *arrays, hazards)
+        return Repeat(self.models, rows, set_of, *arrays, hazards, self.splits.centres is not None)
 
     def only(self, models: Sequence[str]) -> Self:
         """Return some of the models' predictions."""
@@ -272,12 +284,20 @@ def _fit(plan: Plan, task: _Task) -> _Fit:
         train, test = np.sort(moved_to[train]), moved_to[test]
     if not study.outcome.take(np.unique(train)).can_be_fitted(study.horizon):
         return _Fit(None, failure="the training patients have too few events")
-    training = study.training_set(train) if task.recurs else TrainingSet(study, train)
-    models = ((name, plan.learners[name].fit(training)) for name in task.models)
+    study, learners = study.filled_from(train), {name: plan.learners[name] for name in task.models}
+    training = own = study.training_set(train) if task.recurs else TrainingSet(study, train)
+    if study.gene_gaps is not None and not all(each.in_the_paper for each in learners.values()):
+        own = TrainingSet(study.with_gene_medians_of(train), train)
+    sets = {name: training if each.in_the_paper else own for name, each in learners.items()}
+    models = (
+        (name, learners[name].fit(one), one.study.patients.take(test)) for name, one in sets.items()
+    )
     try:
-        predictions = Predictions.of(models, study.patients.take(test), study.horizon)
+        predictions = Predictions.of_each(models, study.horizon)
     except UnfittableError as error:
         return _Fit(None, failure=str(error))
     if task.watch and plan.watched is not None:
-        return _Fit(predictions, plan.watched.selected(training))
+        return _Fit(
+            predictions, plan.watched.selected(training if training in sets.values() else own)
+        )
     return _Fit(predictions)

@@ -1,5 +1,6 @@
 """Every figure of the reports. Each function takes a result and optional axes, and returns axes."""
 
+from pyclassifiability.report.centre_figures import centres
 from pyclassifiability.report.error_figures import (
     balanced_errors,
     gene_counts,
@@ -29,6 +30,7 @@ __all__ = [
     "balanced_errors",
     "c_indexes",
     "calibration",
+    "centres",
     "decision_curve",
     "four_models",
     "gene_counts",

@@ -47,6 +47,8 @@ def fit(cohort: Cohort, model: str = "multistep", **options: Any) -> SavedModel:
     catalogue.refuse_idle(switches, learners)
     check_learners(learners, cohort)
     cohort.options.refuse(["subgroups"], "on a fit. It belongs to compare and added-value")
+    if not any(learner.reads_genes for learner in learners.values()):
+        cohort.options.refuse(["centre"], "on the fit of a model without genes")
     (learner,), study = learners.values(), study_of(cohort, chosen.seed, chosen.horizon)
     try:
         fitted = learner.fit(study.whole())

@@ -99,8 +99,9 @@ def one_by_one(
     outcome, everyone = study.outcome, np.arange(len(study))
     timed, table = outcome.time is not None, pd.DataFrame({"gene": names})
     contrast = RiskSets(outcome, everyone, len(study)).residuals if timed else outcome.poor * 1.0
-    contrast = np.asarray(contrast - contrast.mean(), np.float64)
-    effect, sigma = _least_squares(study.patients.expression, contrast)
+    centres = np.ones((len(study), 1)) if study.centres is None else study.whole().centre_indicators
+    contrast = _less_means(np.asarray(contrast, np.float64), centres)
+    effect, sigma = _least_squares(study.patients.expression, contrast, centres)
     if timed:
         table["cox_z"] = cox_z(study.patients, outcome, [everyone])[0]
     else:
@@ -112,24 +113,33 @@ def one_by_one(
         return table, None, []
     try:
         unscaled = float(contrast @ contrast) ** -0.5
-        tests = moderated_tests(effect[varying], sigma[varying], unscaled, len(study) - 2)
+        freedom = len(study) - 1 - centres.shape[1]
+        tests = moderated_tests(effect[varying], sigma[varying], unscaled, freedom)
     except RUnavailableError as error:
         return table, None, [f"The gene table has no p-values or false discovery rates. {error}"]
     table.loc[varying, ["t", "p_value", "fdr"]] = np.c_[tests.t, tests.p, tests.fdr]
     return table, _discovery(tests), []
 
 
-def _least_squares(expression: Floats, contrast: Floats) -> tuple[Floats, Floats]:
+def _less_means(values: Floats, centres: Floats) -> Floats:
+    """Patients' values less their centre's mean, in place. ``centres`` holds indicators."""
+    values -= centres @ ((centres / centres.sum(axis=0)).T @ values)
+    return values
+
+
+def _least_squares(expression: Floats, contrast: Floats, centres: Floats) -> tuple[Floats, Floats]:
     """Each gene's slope on a centred contrast and its residual deviation, as ``lmFit`` gives."""
     patients, genes = expression.shape
     effect, sigma = np.empty(genes), np.empty(genes)
     for block in blocks(np.arange(genes), patients):
         values = expression[:, block]
         values -= values.mean(axis=0)
+        if centres.shape[1] > 1:
+            _less_means(values, centres)
         effect[block] = contrast @ values / (contrast @ contrast)
         values -= np.outer(contrast, effect[block])
-        sigma[block] = np.sqrt(np.einsum("ij,ij->j", values, values) / (patients - 2))
-    return effect, sigma
+        sigma[block] = np.einsum("ij,ij->j", values, values)
+    return effect, np.sqrt(sigma / (patients - 1 - centres.shape[1]))
 
 
 def _discovery(tests: ModeratedTests) -> pd.DataFrame:

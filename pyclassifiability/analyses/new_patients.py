@@ -10,7 +10,7 @@ import pandas as pd
 
 from pyclassifiability.arrays import Bools, Floats
 from pyclassifiability.cohort.assays import Assays
-from pyclassifiability.cohort.encoding import encode_with_gaps, refuse_gaps
+from pyclassifiability.cohort.encoding import encode_with_gaps
 from pyclassifiability.cohort.matching import join
 from pyclassifiability.cohort.options import CohortOptions
 from pyclassifiability.cohort.read import Data, Inputs, read_inputs
@@ -19,6 +19,7 @@ from pyclassifiability.cohort.table import Table
 from pyclassifiability.cohort.translation import Translation, column_named, remedy
 from pyclassifiability.cohort.variables import Variable
 from pyclassifiability.cohort.where import select
+from pyclassifiability.cohort.wording import counted, listed
 from pyclassifiability.errors import InputError
 from pyclassifiability.learners.design import Patients, Term, check_logarithm
 from pyclassifiability.learners.model import Model, genes_read, variables_read
@@ -121,24 +122,17 @@ class NewPatients:
         return codes
 
     def codes_for(self, main: Model) -> Floats:
-        """As `codes`. A patient must have the values that their own prediction reads."""
+        """As `codes`. The table must have the columns that a prediction may read."""
         known, table = self.model.variables, self.table
         read = variables_read(
             (*main.router.terms, *main.hard.terms) if isinstance(main, Routed) else main.terms
         )
-        codes = self.codes([v for j, v in enumerate(known) if j in read or table.matches(v.name)])
+        return self.codes([v for j, v in enumerate(known) if j in read or table.matches(v.name)])
 
-        def require(terms: Iterable[Term], patients: Bools) -> None:
-            needed = np.isin(np.arange(len(known)), variables_read(terms))
-            refuse_gaps(table, known, patients[:, None] & needed & np.isnan(codes))
-
-        everyone = np.ones(len(table), dtype=bool)
-        if isinstance(main, Routed):
-            require(main.router.terms, everyone)
-            require(main.hard.terms, ~needing_genes(main, codes))
-        else:
-            require(main.terms, everyone)
-        return codes
+    def filled(self, codes: Floats) -> Floats:
+        """Return patients x variables with clinical gaps filled, if the model has an imputer."""
+        imputer = self.model.stored.imputer
+        return codes if imputer is None else imputer.restored().fill(codes)
 
     def outside_training(self, terms: Sequence[Term], codes: Floats) -> pd.DataFrame:
         """Mark, in patients x numeric variables, values beyond the range that training had.
@@ -187,3 +181,37 @@ def routes(main: Model, codes: Floats) -> list[str | None]:
     if isinstance(main, Routed):
         return ["easy" if easy else "hard" for easy in needing_genes(main, codes)]
     return [None] * len(codes)
+
+
+def needed_gaps(
+    main: Model, codes: Floats, variables: Sequence[Variable], marker: str | None
+) -> Bools:
+    """Mark, in patients x variables, the gaps that leave a patient's own route without an answer.
+
+    Where only some patients get the marker, a lack of it is no gap: they are waiting for it.
+    """
+
+    def gaps(terms: Iterable[Term]) -> Bools:
+        return np.isin(np.arange(len(variables)), variables_read(terms)) & np.isnan(codes)
+
+    if not isinstance(main, Routed):
+        return gaps(main.terms)
+    found = gaps(main.router.terms)
+    routed = np.flatnonzero(~found.any(axis=1))
+    easy = gaps(main.easy.terms) & [variable.name != marker for variable in variables]
+    hard = ~needing_genes(main, codes[routed])
+    found[routed] = np.where(hard[:, None], gaps(main.hard.terms)[routed], easy[routed])
+    return found
+
+
+def named(marks: Bools, variables: Sequence[Variable]) -> list[str]:
+    """Return each patient's marked variables, from patients x variables."""
+    return [", ".join(variables[j].name for j in np.flatnonzero(row).tolist()) for row in marks]
+
+
+def without_answer(samples: pd.Index) -> str:
+    return (
+        f"There is no answer for {counted(len(samples), 'patient')} with a missing value that the "
+        f"model needs; the column reason names it. Fill it in, or fit the model with --missing "
+        f"impute: {listed(samples)}."
+    )

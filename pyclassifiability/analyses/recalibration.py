@@ -76,7 +76,7 @@ def recalibrate(
     record = Recalibration(method, model.checksum, len(outcome), str(outcome), marks)
     changed = replace(
         model,
-        stored=store(models, np.arange(len(model.genes))),
+        stored=replace(store(models, np.arange(len(model.genes))), imputer=model.stored.imputer),
         follow_up=None if outcome.time is None else float(outcome.time.max()),
         recalibrations=(*model.recalibrations, record),
         origin=None,

@@ -26,6 +26,18 @@ class Result(ABC):
     """Tidy frames, each saved as a CSV file of its name, and the record saved as run.json.
 
     ``notes`` say what deserves a look, and ``methods`` are sentences on how its models were fitted.
+
+    Attributes
+    ----------
+    kept_and_lost
+        Where missing values cost over a tenth of the patients: for each ``variable`` and ``level``,
+        its mean or share in those ``kept`` and ``lost``, and the ``standardised_difference``.
+    complete_cases, centres
+        With imputed values, for each ``group`` of complete and of imputed patients; and for each
+        ``centre``: ``patients, events, measure, model, value, lower, upper, standard_error``.
+    centres_pooled
+        ``measure, model``, the number of ``centres``, the pooled ``value, lower, upper``, the
+        ``spread`` between centres, and ``new_centre_lower, new_centre_upper``.
     """
 
     analysis: ClassVar[str]
@@ -35,6 +47,10 @@ class Result(ABC):
     run: Mapping[str, Any]
     notes: tuple[str, ...] = ()
     methods: tuple[str, ...] = ()
+    kept_and_lost: pd.DataFrame | None = None
+    complete_cases: pd.DataFrame | None = None
+    centres: pd.DataFrame | None = None
+    centres_pooled: pd.DataFrame | None = None
 
     @abstractmethod
     def summary(self) -> str:

@@ -13,7 +13,15 @@ import pandas as pd
 
 from pyclassifiability import __version__
 from pyclassifiability.analyses import drivers
-from pyclassifiability.analyses.new_patients import UNSEEN_LEVEL, NewPatients, needing_genes, routes
+from pyclassifiability.analyses.new_patients import (
+    UNSEEN_LEVEL,
+    NewPatients,
+    named,
+    needed_gaps,
+    needing_genes,
+    routes,
+    without_answer,
+)
 from pyclassifiability.cohort.cohort import Cohort
 from pyclassifiability.cohort.options import CLASS_OPTIONS, FILES, TIME_OPTIONS, CohortOptions
 from pyclassifiability.cohort.read import Data
@@ -43,7 +51,7 @@ from r_bridge.session import versions
 
 _FILE_OPTIONS = [name for name, one in declared(CohortOptions).items() if one.group == FILES]
 # Not `where` or any path, which can name patients.
-_KEPT_OPTIONS = (*CLASS_OPTIONS, *TIME_OPTIONS)
+_KEPT_OPTIONS = (*CLASS_OPTIONS, *TIME_OPTIONS, "missing")
 
 
 class SavedModel(ModelFile, frozen=True, eq=False, dict=True):
@@ -127,8 +135,10 @@ class SavedModel(ModelFile, frozen=True, eq=False, dict=True):
             ``sample``, ``prediction`` (1 is poor), ``probability`` of poor, ``route`` and
             ``needs_expression``; or for a risk model ``sample``, ``risk``, ``horizon`` and
             ``needs_expression``. Where expression is needed but lacking, the answer is empty.
-            Last, ``outside_training`` names the patient's variables that lie beyond their range
-            in training, and a model of `added_value` gives the ``gene_score`` of its nomogram.
+            ``outside_training`` names the patient's variables that lie beyond their range in
+            training, and ``reason`` says why an answer is empty. A model that was fitted with
+            ``missing="impute"`` fills clinical gaps, and names them in ``imputed``.
+            A model of `added_value` gives the ``gene_score`` of its nomogram.
 
         Examples
         --------
@@ -144,33 +154,44 @@ class SavedModel(ModelFile, frozen=True, eq=False, dict=True):
                 f"The '{self.name}' model reads every patient's genes. Give --expression."
             )
         new = self._read(clinical, expression, options).chosen()
-        samples, codes = new.samples, new.codes_for(main)
-        outside = new.outside_training(self.main.terms, codes)
-        needs_assay = needing_genes(main, codes)
+        samples, recorded = new.samples, new.codes_for(main)
+        outside, codes = new.outside_training(self.main.terms, recorded), new.filled(recorded)
+        gaps = needed_gaps(main, codes, self.variables, self.marker)
+        answerable, needs_assay = ~gaps.any(axis=1), np.zeros(len(samples), dtype=bool)
+        needs_assay[answerable] = needing_genes(main, codes[answerable])
         lacking = needs_assay & ~new.assayed
         if self.marker is not None:
             lacking = needs_assay & np.isnan(codes[:, variables_read(main.terms)]).any(axis=1)
-        values, notes = new.genes(needs_assay & ~lacking)
+        answered = answerable & ~lacking
+        values, notes = new.genes(needs_assay & answered)
+        if not answerable.all():
+            notes.append(without_answer(samples[~answerable]))
         if new.probes is not None and self.panel is not None and new.model.adjustment is not None:
             notes.append(new.model.adjustment.in_words(self.panel))
         patients = Patients.of(codes, values)
-        prediction = main.predict(patients.take(~lacking), horizon)
+        prediction = main.predict(patients.take(answered), horizon)
         for note in (*new.table.notes, *notes, *[UNSEEN_LEVEL] * prediction.unseen_level):
             warnings.warn(note, DataWarning, stacklevel=2)
         poor, risk = np.full((2, len(samples)), np.nan)
-        poor[~lacking], risk[~lacking] = prediction.poor, prediction.risk
+        poor[answered], risk[answered] = prediction.poor, prediction.risk
         answers: dict[str, Any] = {"risk": risk, "horizon": horizon}
         if horizon is None and self.marker_settings is None:
             answers = {"prediction": pd.array(poor, dtype="Int64"), "probability": risk}
         if assay_share is not None:
             answers["assay"] = needs_assay
         elif "prediction" in answers or isinstance(main, Routed):
-            answers["route"] = routes(self.main, codes)
+            answers["route"] = pd.Series(routes(self.main, codes)).where(answerable)
         beyond = [", ".join(outside.columns[row]) for row in outside.to_numpy()]
         marks = {"needs_expression": lacking, "outside_training": beyond}
         for term in self.main.terms if self.marker_settings else ():
             if not isinstance(term.source, int):
                 marks["gene_score"] = term.read(patients)
+        if self.stored.imputer is not None:
+            marks["imputed"] = named(np.isnan(recorded) & ~np.isnan(codes), self.variables)
+        marks["reason"] = [
+            f"{names} missing" if names else "expression missing" * bool(unassayed)
+            for names, unassayed in zip(named(gaps, self.variables), lacking, strict=True)
+        ]
         return pd.DataFrame({"sample": samples, **answers, **marks})
 
     def adjusted(self, clinical: Data, expression: Data, **options: Any) -> "SavedModel":
@@ -246,6 +267,8 @@ class SavedModel(ModelFile, frozen=True, eq=False, dict=True):
             f"Model '{self.name}', fitted to {training.patients} patients ({training.outcome}).",
             f"It reads: {', '.join(needs) or 'nothing, and gives every patient the same answer'}.",
         ]
+        if self.stored.imputer is not None:
+            lines.append("It fills a missing clinical value from the other clinical variables.")
         if training.drivers:
             lines.append(f"Drivers: {drivers.in_words(self.drivers)}.")
         if training.rule is not None:
@@ -294,7 +317,8 @@ def freeze(
     terms = [term for model in models.values() for term in model.terms]
     genes, codes, outcome = genes_read(terms), study.patients.clinical, study.outcome
     main = models["combined" if marker_settings else name]
-    stored, panel, deviations = store(models, genes), None, {}
+    imputer = study.imputer() if cohort.options.missing == "impute" and cohort.variables else None
+    stored, panel, deviations = store(models, genes, imputer), None, {}
     if cohort.expression is not None and len(genes):
         panel = Panel.learn(cohort.genes, cohort.expression, genes, cohort.options)
         panel = msgspec.structs.replace(panel, shares=variance_shares(main, study.patients, genes))
@@ -304,7 +328,7 @@ def freeze(
     signature = marker_settings.signature if marker_settings else None
     router = getattr(main, "router", None)
     stated = {key: value for key, value in cohort.options.given().items() if key in _KEPT_OPTIONS}
-    columns = zip(study.variables, codes.T, strict=True)
+    columns = zip(study.variables, study.recorded.T, strict=True)
     training = Training(
         patients=len(cohort),
         outcome=str(outcome),
@@ -314,7 +338,11 @@ def freeze(
         rule=router and router.in_words(study.variables, study.patients),
         versions={"pyclassifiability": __version__, **versions()},
         drivers=tuple(drivers.drivers(main, study, cohort.genes, signature)),
-        ranges={variable.name: Range.of(x) for variable, x in columns if variable.levels is None},
+        ranges={
+            variable.name: Range.of(x[~np.isnan(x)])
+            for variable, x in columns
+            if variable.levels is None
+        },
         time_scale=time_scale(cohort.eligible, cohort.options),
         characteristics=characteristics(study.variables, codes, outcome),
     )
@@ -336,6 +364,6 @@ def freeze(
 
 def identifying(model: SavedModel) -> list[int]:
     """Return the variables that tell patients apart: all of them, unless genes do too."""
-    if model.genes and model.marker_settings is None:
+    if model.genes and model.marker_settings is None and model.stored.imputer is None:
         return variables_read(model.main.terms)
     return list(range(len(model.variables)))

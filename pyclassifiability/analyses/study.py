@@ -1,6 +1,7 @@
 """From a cohort and options to what is evaluated: the study, and its splits."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Annotated, Any
 
 import numpy as np
@@ -23,10 +24,11 @@ from pyclassifiability.options import (
     values_of,
 )
 from pyclassifiability.resampling.fold_tables import given_splits
-from pyclassifiability.resampling.splits import Splits, k_fold
+from pyclassifiability.resampling.splits import Splits, by_centre, generators, k_fold
 
 # Holding out a triple must leave enough for the leave-one-out inside the training set.
 _FEWEST_EVENTS = 5
+_CENTRE_FOLDS, _CENTRE_REPEATS = 10, 2
 
 Horizon = Annotated[
     Time | None, about("the time at which risks are judged, in the unit of the times", "T")
@@ -59,8 +61,24 @@ def study_of(cohort: Cohort, seed: int, horizon: float | None = None) -> Study:
         )
     variables = (*cohort.variables, *cohort.markers)
     codes = np.column_stack([cohort.codes, *cohort.markers.values()])
+    gaps = np.isnan(codes) if np.isnan(codes).any() else None
     patients = Patients.of(codes, cohort.expression)
-    return Study(cohort.samples, variables, patients, outcome, seed, horizon, len(cohort.markers))
+    study = Study(cohort.samples, variables, patients, outcome, seed, horizon, len(cohort.markers))
+    study = replace(study, gaps=gaps, gene_gaps=cohort.gene_gaps, centres=centre_codes(cohort))
+    return study.filled_from(np.arange(len(study)))
+
+
+def centre_codes(cohort: Cohort) -> Ints | None:
+    """Return each patient's centre, from 0, once some centre is known to allow a comparison."""
+    if cohort.centres is None:
+        return None
+    codes = np.asarray(cohort.centres.cat.codes, np.int64)
+    if not any(cohort.outcome.take(codes == code).events for code in np.unique(codes)):
+        raise InputError(
+            f"In no {cohort.options.centre!r} do the patients differ in outcome, so the outcome "
+            "cannot be told from the centre. Check --centre."
+        )
+    return codes
 
 
 def check_learners(learners: Mapping[str, Learner], cohort: Cohort) -> None:
@@ -78,6 +96,9 @@ def check_learners(learners: Mapping[str, Learner], cohort: Cohort) -> None:
             for option in declared(type(learner)).values():
                 if option.group == TWO_CLASSES and stated[option.name] != option.default:
                     raise InputError(f"{flag(option.name)} has no effect over time. Leave it out.")
+        drawn = values_of(learner).get("errors_from", "leave-one-out") != "leave-one-out"
+        if drawn and cohort.centres is not None:
+            raise InputError("--errors-from draws patients across centres. Leave it out.")
         if learner.reads_genes and cohort.expression is None:
             raise InputError(f"The model '{name}' needs an expression table.")
         if learner.reads_variables and not cohort.variables:
@@ -105,9 +126,26 @@ def folds_to_score(study: Study, k: int, repeats: Sequence[np.random.Generator])
     return k_fold(strata(study), k, repeats)
 
 
+def centre_splits(study: Study, k: int | None, repeats: int | None) -> Splits:
+    """Return folds of whole centres. Up to ten centres are by default held out one at a time."""
+    assert study.centres is not None
+    if k is not None and k > (count := int(study.centres.max()) + 1):
+        raise InputError(f"--k is {k}, and there are only {count} centres to hold out.")
+    drawn = generators(study.seed, repeats or _CENTRE_REPEATS, one_stream=False)
+    return by_centre(study.centres, k or _CENTRE_FOLDS, drawn)
+
+
 def users_splits(folds: Any, study: Study) -> Splits:
     """Return the user's own splits, each repeat of which must be able to judge a model."""
     splits = given_splits(folds, study.samples, study.outcome.status)
+    if (centres := study.centres) is not None:
+        first = np.unique(centres, return_index=True)[1]
+        if not np.array_equal(splits.folds, splits.folds[:, first[centres]]):
+            raise InputError(
+                "The given folds part the patients of a centre, and --centre holds out whole "
+                "centres. Give each centre one fold, or leave out --folds."
+            )
+        splits = replace(splits, centres=centres)
     for number, held_out in zip(splits.repeat_numbers, splits.folds > 0, strict=True):
         if not study.outcome.take(held_out).can_be_scored(study.horizon):
             raise InputError(

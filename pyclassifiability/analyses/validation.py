@@ -15,14 +15,21 @@ from pyclassifiability.analyses.added_value.result import GAIN, RiskValidation, 
 from pyclassifiability.analyses.added_value.risk_groups import risk_group_tables
 from pyclassifiability.analyses.added_value.verdict import Question, judge, verdict_table
 from pyclassifiability.analyses.external import External, external_parts
+from pyclassifiability.analyses.gaps_and_centres import gaps_and_centres
 from pyclassifiability.analyses.new_patients import UNSEEN_LEVEL, NewPatients, needing_genes, routes
 from pyclassifiability.analyses.recalibration import Method
 from pyclassifiability.analyses.result import run_record
 from pyclassifiability.analyses.risks.curves import RiskCurves
-from pyclassifiability.analyses.risks.estimates import Estimates, of_one_model
+from pyclassifiability.analyses.risks.estimates import (
+    Estimates,
+    concordance,
+    of_one_model,
+    weightings,
+)
 from pyclassifiability.analyses.risks.scoring import Scoring
 from pyclassifiability.analyses.risks.tables import default_cutoff, performance_tables
 from pyclassifiability.analyses.saved_model import SavedModel, identifying
+from pyclassifiability.analyses.study import centre_codes
 from pyclassifiability.arrays import Bools, Floats
 from pyclassifiability.cohort.cohort import Cohort
 from pyclassifiability.cohort.options import (
@@ -42,8 +49,10 @@ from pyclassifiability.evaluation import Predictions, Repeat
 from pyclassifiability.learners.design import Patients
 from pyclassifiability.learners.model import Prediction
 from pyclassifiability.learners.regression import BASELINE
-from pyclassifiability.measures.intervals import Estimate
-from pyclassifiability.measures.sample import bootstrap_weights, check_horizon
+from pyclassifiability.learners.training import Study
+from pyclassifiability.measures.centres import jackknifed
+from pyclassifiability.measures.intervals import Estimate, frozen_error, share_interval
+from pyclassifiability.measures.sample import check_horizon
 from pyclassifiability.options import about, checked_apart, declared
 from pyclassifiability.storage.fingerprints import Identities, refuse_same_event_times
 from pyclassifiability.storage.model_file import MarkerSettings
@@ -88,7 +97,7 @@ class Validation(External):
         own = self.measures[self.measures["model"] == self.model.name]
         rows = own[["measure", "validated", "lower", "upper"]].itertuples(index=False)
         lines = [f"  {name.replace('_', ' '):<21}{Estimate(*values)}" for name, *values in rows]
-        return "\n".join([heading, *lines, *map(_filled, self._remarks())])
+        return "\n".join([heading, *lines, *map(_filled, [*self._remarks(), *self.notes])])
 
     def _remarks(self) -> list[str]:
         return self.transport_in_words()
@@ -206,8 +215,10 @@ def validate(
     )
     new = NewPatients.read(model, clinical, expression, stated, translation)
     model = cast(SavedModel, new.model)
-    cohort, patients, identities = _new_cohort(model, new)
+    cohort, patients, identities, gaps = _new_cohort(model, new)
     outcome = _matching_outcome(model, cohort.outcome)
+    study = Study(cohort.samples, model.variables, patients, outcome, 0, model.horizon)
+    study = replace(study, gaps=gaps, centres=centre_codes(cohort))
     parts = external_parts(
         model, patients, replace(identities, outcome=outcome), chosen.recalibrate
     )
@@ -215,47 +226,53 @@ def validate(
     used = translation.given() | ({"recalibrate": chosen.recalibrate} if chosen.recalibrate else {})
     parts |= {"cohort": cohort, "run": _record(model, cohort, used, versions() if uses_r else {})}
     if model.marker_settings is not None:
-        return _of_four_models(parts, model.marker_settings, patients, outcome)
+        return _of_four_models(parts, model.marker_settings, study)
     prediction = model.main.predict(patients, model.horizon)
     cohort.notes += (UNSEEN_LEVEL,) * prediction.unseen_level
+    everyone = _predicted(model, study)
+    found = gaps_and_centres(cohort, study, [everyone])
     tables: dict[str, Any]
     answers: dict[str, Any]
     if outcome.time is None:
-        tables = {"measures": _measure_table(model.name, outcome.poor, prediction)}
+        tables = {"measures": _measure_table(model.name, study, everyone, prediction)}
         classes = {"truth": outcome.status, "prediction": prediction.poor.astype(int)}
         answers = classes | {"probability": prediction.risk}
     else:
         compared = model.name != "clinical" and "clinical" in model.models
         gains = {"gain": (model.name, "clinical")} if compared else {}
         scoring = Scoring.of(outcome, model.horizon, default_cutoff(outcome), (), gains, nested=())
-        estimates = _estimates(model, patients, outcome, scoring)[0]
+        estimates = _estimates(everyone, study, scoring)
         tables = performance_tables(estimates, scoring, outcome)
         answers = {"time": outcome.time, "status": outcome.status, "risk": prediction.risk}
     answers["route"] = routes(model.main, patients.clinical)
     return (Validation if outcome.time is None else ValidationOverTime)(
         **parts,
         predictions=pd.DataFrame({"sample": cohort.samples, **answers}),
+        notes=tuple(found.notes),
         **tables,
+        **found.tables,
     )
 
 
-def _estimates(
-    model: SavedModel, patients: Patients, outcome: Outcome, scoring: Scoring
-) -> tuple[Estimates, Floats]:
-    """The measures and curves, and the risks as models x patients."""
-    predictions = Predictions.of(model.models.items(), patients, model.horizon)
-    everyone = Repeat.of_one_fit(model.models, predictions)
-    scores = scoring.score(everyone, outcome, bootstrap_weights(len(outcome)))
-    return of_one_model(scores, scoring, outcome), predictions.risk
+def _predicted(model: SavedModel, study: Study) -> Repeat:
+    predictions = Predictions.of(model.models.items(), study.patients, model.horizon)
+    return Repeat.of_one_fit(model.models, predictions, study.centres)
+
+
+def _estimates(everyone: Repeat, study: Study, scoring: Scoring) -> Estimates:
+    scores = scoring.score(everyone, study.outcome, weightings(study))
+    return of_one_model(scores, scoring, study.outcome, centres=study.centres)
 
 
 def _of_four_models(
-    parts: dict[str, Any], settings: MarkerSettings, patients: Patients, outcome: Outcome
+    parts: dict[str, Any], settings: MarkerSettings, study: Study
 ) -> MarkerValidation:
     model, cohort = parts["model"], parts["cohort"]
+    patients, outcome, everyone = study.patients, study.outcome, _predicted(model, study)
     scoring = Scoring.of(outcome, model.horizon, settings.cutoff, settings.categories, GAIN)
-    estimates, risks = _estimates(model, patients, outcome, scoring)
-    evidence = of_saved_marker(model.models, settings, patients, outcome)
+    estimates, risks = _estimates(everyone, study, scoring), everyone.risk
+    found = gaps_and_centres(cohort, study, [everyone], tested=True)
+    evidence = of_saved_marker(model.models, settings, study)
     verdict = judge(Question(outcome, model.horizon), evidence, estimates)
     marker = next((t.read(patients) for t in model.models["marker"].terms), np.zeros(len(cohort)))
     return MarkerValidation(
@@ -264,6 +281,8 @@ def _of_four_models(
         verdicts=verdict_table([verdict]),
         scheme="applying the frozen models to an external cohort",
         patient_risks=patient_risks(cohort.samples, np.nan * risks, risks),
+        notes=tuple(found.notes),
+        **found.tables,
         **performance_tables(estimates, scoring, outcome),
         **risk_group_tables(
             cohort.risk_groups, marker, settings.high_above, outcome, model.horizon
@@ -302,7 +321,10 @@ def _matching_outcome(model: SavedModel, outcome: Outcome) -> Outcome:
     return outcome
 
 
-def _measure_table(name: str, poor: Bools, prediction: Prediction) -> pd.DataFrame:
+def _measure_table(
+    name: str, study: Study, everyone: Repeat, prediction: Prediction
+) -> pd.DataFrame:
+    poor = study.outcome.poor
     sensitivity = measures.sensitivity(poor, prediction.poor)
     specificity = measures.specificity(poor, prediction.poor)
     estimates = {
@@ -312,6 +334,10 @@ def _measure_table(name: str, poor: Bools, prediction: Prediction) -> pd.DataFra
         "specificity": specificity,
         "auc": measures.auc(poor, prediction.risk),
     }
+    if study.centres is not None:
+        (within,) = concordance(everyone, study, weightings(study))
+        error = frozen_error(within, study.outcome.events, jackknifed(study.centres))
+        estimates["auc"] = share_interval(within[0], float(error))
     return pd.DataFrame(
         [(key, name, math.nan, it.value, it.lower, it.upper) for key, it in estimates.items()],
         columns=["measure", "model", "apparent", "validated", "lower", "upper"],
@@ -330,6 +356,8 @@ def _with_defaults(model: SavedModel, options: dict[str, Any]) -> CohortOptions:
     given, trained = CohortOptions.of(**options).given(), model.training.cohort_options.given()
     if fixed := given.keys() & {"variables", "factors", "marker", "genes_in"}:
         raise InputError(f"The model fixes its {min(fixed)}. Leave that option out.")
+    if given.get("missing") == "impute" and model.stored.imputer is None:
+        raise InputError("This model has no imputer. Fit it again with --missing impute.")
     # Codes belong to their column, and the two ways to state an outcome do not mix.
     void: list[str] = []
     if "outcome" in given:
@@ -349,8 +377,10 @@ def _with_defaults(model: SavedModel, options: dict[str, Any]) -> CohortOptions:
     )
 
 
-def _new_cohort(model: SavedModel, new: NewPatients) -> tuple[Cohort, Patients, Identities]:
-    """The cohort's complete cases, and the same patients as the model takes and knows them."""
+def _new_cohort(
+    model: SavedModel, new: NewPatients
+) -> tuple[Cohort, Patients, Identities, Bools | None]:
+    """The cohort, the same patients as the model takes and knows them, and any imputed values."""
     options = new.options
     for name in options.columns():
         column_named(new.table, name)
@@ -360,7 +390,7 @@ def _new_cohort(model: SavedModel, new: NewPatients) -> tuple[Cohort, Patients, 
     # Hard patients need no assay. But if some easy ones lack theirs, keeping every hard patient
     # would skew the cohort, so then only assayed patients count, as in training.
     complete = new.only(cohort.samples)
-    if not complete.assayed[needing_genes(model.main, complete.codes(read))].all():
+    if not complete.assayed[needing_genes(model.main, complete.filled(complete.codes(read)))].all():
         if new.assays is None:
             raise InputError("The model reads some of these patients' genes. Give --expression.")
         cohort = Cohort.of_complete_cases(new.table, options, new.assays.positions)
@@ -373,7 +403,8 @@ def _new_cohort(model: SavedModel, new: NewPatients) -> tuple[Cohort, Patients, 
         "in training."
         for name, count in outside[outside > 0].items()
     )
-    values = _attach_expression(new, cohort)
+    values, gaps, codes = _attach_expression(new, cohort), np.isnan(codes), new.filled(codes)
+    gaps &= ~np.isnan(codes)
     deviations = {}
     if model.panel is not None:
         rows = values[new.assayed] - model.panel.medians
@@ -385,7 +416,7 @@ def _new_cohort(model: SavedModel, new: NewPatients) -> tuple[Cohort, Patients, 
     hazard = getattr(model.models.get(BASELINE), "hazard", None)
     if hazard is not None and not (model.fingerprints.tables or model.recalibrations):
         refuse_same_event_times(hazard.times, patients)
-    return cohort, Patients.of(codes, values), patients
+    return cohort, Patients.of(codes, values), patients, gaps if gaps.any() else None
 
 
 def _check_time_unit(model: SavedModel, table: Table, options: CohortOptions) -> None:

@@ -11,7 +11,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pyclassifiability.cli.arguments import add_options, given
-from pyclassifiability.cohort.options import FILES, GENES, MARKER, OUTCOME, VARIABLES, CohortOptions
+from pyclassifiability.cohort.options import (
+    FILES,
+    GAPS_AND_CENTRES,
+    GENES,
+    MARKER,
+    OUTCOME,
+    VARIABLES,
+    CohortOptions,
+)
 from pyclassifiability.options import declared, refuse_given
 
 if TYPE_CHECKING:
@@ -29,7 +37,7 @@ def describe(parser: ArgumentParser) -> Run:
     """
     parser.add_argument("clinical", metavar="CLINICAL", help="the clinical table")
     parser.add_argument("--expression", metavar="FILE", help="the expression table")
-    _add_cohort_options(parser, VARIABLES, MARKER, OUTCOME, GENES, FILES)
+    _add_cohort_options(parser, VARIABLES, MARKER, OUTCOME, GAPS_AND_CENTRES, GENES, FILES)
 
     def run(args: Namespace) -> None:
         from pyclassifiability.analyses.description import describe
@@ -43,7 +51,7 @@ def compare(parser: ArgumentParser) -> Run:
     """Compare models on the same folds, and find whom the genes can be trusted for."""
     _add_tables(parser)
     parser.add_argument("--out", required=True, metavar="DIR", help="the folder for results")
-    _add_cohort_options(parser, VARIABLES, OUTCOME, GENES, FILES)
+    _add_cohort_options(parser, VARIABLES, OUTCOME, GAPS_AND_CENTRES, GENES, FILES)
     run_comparison = _add_comparison(parser)
     return lambda args: run_comparison(_read_cohort(args), args)
 
@@ -84,7 +92,7 @@ def added_value(parser: ArgumentParser) -> Run:
         "--expression", metavar="FILE", help="genes, for a learnt score and signatures"
     )
     parser.add_argument("--out", required=True, metavar="DIR", help="the folder for results")
-    _add_cohort_options(parser, VARIABLES, MARKER, OUTCOME, GENES, FILES)
+    _add_cohort_options(parser, VARIABLES, MARKER, OUTCOME, GAPS_AND_CENTRES, GENES, FILES)
     add_options(parser, (options := declared(AddedValueOptions)).values())
     _add_execution_options(parser)
 
@@ -105,7 +113,7 @@ def fit(parser: ArgumentParser) -> Run:
     _add_tables(parser)
     parser.add_argument("--out", required=True, type=Path, metavar="FILE", help="the model file")
     parser.add_argument("--model", help="any model of compare but a forest (default: multistep)")
-    _add_cohort_options(parser, VARIABLES, OUTCOME, GENES, FILES)
+    _add_cohort_options(parser, VARIABLES, OUTCOME, GAPS_AND_CENTRES, GENES, FILES)
     add_options(parser, (options := declared(FitOptions) | learner_options()).values())
 
     def run(args: Namespace) -> None:
@@ -155,7 +163,10 @@ def predict(parser: ArgumentParser) -> Run:
             model.adjusted(clinical, expression, **options).save(args.save_adjusted)
             print(f"Saved the adjusted model as {args.save_adjusted}")
         waiting = int(predictions["needs_expression"].sum())
-        print(f"Predicted {counted(len(predictions) - waiting, 'patient')}. Saved as {args.out}")
+        answered = int((predictions["reason"] == "").sum())
+        print(f"Predicted {counted(answered, 'patient')}. Saved as {args.out}")
+        if gaps := len(predictions) - answered - waiting:
+            print(f"A clinical value is missing for {gaps:,} more: see the column reason.")
         if waiting:
             print(f"The assay is needed for {waiting:,} more: see the column needs_expression.")
 
@@ -174,7 +185,7 @@ def validate(parser: ArgumentParser) -> Run:
     names = [*_add_new_patients(parser), *declared(ValidateOptions)]
     add_options(parser, declared(ValidateOptions).values())
     add_options(parser, [declared(CohortOptions)["risk_groups"]])
-    _add_cohort_options(parser, OUTCOME, FILES)
+    _add_cohort_options(parser, OUTCOME, GAPS_AND_CENTRES, FILES)
 
     def run(args: Namespace) -> None:
         model, options = load_model(args.model), given(args, names) | _cohort_options(args)

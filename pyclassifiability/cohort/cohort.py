@@ -9,9 +9,18 @@ import pandas as pd
 
 from pyclassifiability.arrays import Floats
 from pyclassifiability.cohort import columns
-from pyclassifiability.cohort.encoding import as_factor, describe_variables, encode, typed_column
+from pyclassifiability.cohort.centres import read_centres
+from pyclassifiability.cohort.encoding import (
+    as_factor,
+    describe_variables,
+    encode,
+    encode_with_gaps,
+    typed_column,
+)
 from pyclassifiability.cohort.expression import prepare
 from pyclassifiability.cohort.follow_up import censored_at, check_usable, read_outcome
+from pyclassifiability.cohort.gaps import kept_and_lost, loss_in_words, to_be_filled
+from pyclassifiability.cohort.gene_gaps import GeneGaps
 from pyclassifiability.cohort.matching import join
 from pyclassifiability.cohort.options import CohortOptions
 from pyclassifiability.cohort.outcomes import Outcome
@@ -45,10 +54,13 @@ class Cohort:
     patients
         Whose sample each is; the sample's own id unless the table says otherwise.
     variables, clinical, codes
-        The variables in use; their values, indexed by sample; and those as numbers.
+        The variables in use; their values, indexed by sample; and those as numbers. They have
+        gaps only where ``missing`` is ``"impute"``, since each training set fills those itself.
     genes, expression
         Gene ids, and patients by genes on a log scale without gaps.
-    outcome, risk_groups
+    gene_gaps
+        Where expression was missing before it was filled, or None.
+    outcome, centres, risk_groups
         For each analysed patient. A risk group may be missing.
     groupings
         The columns of ``subgroups`` and ``risk_groups``, by name. They may have gaps.
@@ -65,6 +77,8 @@ class Cohort:
         Each exclusion: ``step``, ``excluded``, ``remaining``.
     baseline
         Each named variable: ``variable``, ``type``, ``levels``, ``missing``, ``used``.
+    kept_and_lost
+        Where missing values cost over a tenth of the patients, how those differ; see `Result`.
     notes
         What was done to the data. Those that start with "Warning: " are also a `DataWarning`.
     checksums
@@ -81,7 +95,7 @@ class Cohort:
     For two classes, a variable missing in more than max(5, n // 10) patients is dropped, and then
     so are patients with anything still missing. With a marker or a time to event, no variable is
     dropped. Genes missing in over 20% of the analysed patients are dropped, and other gaps take
-    the gene's median.
+    the gene's median. With ``missing="impute"``, no variable or patient is dropped for a gap.
 
     Examples
     --------
@@ -104,7 +118,10 @@ class Cohort:
     codes: Floats
     genes: tuple[str, ...]
     expression: Floats | None
+    gene_gaps: GeneGaps | None = None
     outcome: Outcome
+    centres: pd.Series | None = None
+    kept_and_lost: pd.DataFrame | None = None
     markers: dict[Variable, Floats]
     marker: Floats | None
     marker_variable: Variable | None
@@ -201,6 +218,11 @@ class Cohort:
             flow.exclude(reason, chosen[rows])
         for marker in options.marker:
             flow.exclude(f"{marker} missing", typed.index[typed[marker].isna()])
+        if options.centre is not None:
+            unknown = as_factor(self._table.column(options.centre)).isna()
+            flow.exclude(f"{options.centre} missing", typed.index[unknown])
+        imputing = options.missing == "impute"
+        keep_variables |= imputing
         before = typed.loc[flow.samples, list(options.variables or ())]
         if not keep_variables and not options.marker and stated.outcome.time is None:
             allowed, gaps = max(5, len(before) // 10), before.isna().sum()
@@ -210,7 +232,7 @@ class Cohort:
                     f"Dropped variable {name!r}: it is missing in {count} of {len(before)} "
                     f"patients, and at most {allowed} are allowed."
                 )
-        for name, column in typed.items():
+        for name, column in () if imputing else typed.items():
             flow.exclude(f"{name} missing", typed.index[column.isna()])
 
         recorded = stated.outcome.take(chosen.isin(flow.samples))
@@ -218,6 +240,13 @@ class Cohort:
         check_usable(self.outcome, str(flow))
         table, self.samples, self.patients = flow.rows(), tuple(flow.samples), flow.patients()
         self.flow = pd.DataFrame(flow.steps, columns=["step", "excluded", "remaining"])
+        self.centres = read_centres(table, x) if (x := options.centre) else None
+        reached = stated.outcome.take(chosen.isin(before.index))
+        self.kept_and_lost = kept_and_lost(before, reached, before.index.isin(flow.samples))
+        if imputing:
+            notes += to_be_filled(before)
+        elif self.kept_and_lost is not None:
+            notes.append(loss_in_words(self.kept_and_lost))
         self.risk_groups = as_factor(table.column(x)) if (x := options.risk_groups) else None
         notes += censoring + self._set_variables(typed.loc[table.frame.index].copy(), recorded)
         further = (typed_column(table, name) for name in options.subgroups)
@@ -225,7 +254,8 @@ class Cohort:
         self.baseline = columns.baseline_table(before, self.clinical)
         self.genes, self.expression = (), None
         if assays is not None:
-            self.genes, self.expression, done = prepare(assays, table, self.codes, options)
+            prepared = prepare(assays, table, self.codes, options)
+            self.genes, self.expression, self.gene_gaps, done = prepared
             notes += [*assays.table.notes, *done]
         issued, self.notes = self.notes, tuple(dict.fromkeys(notes))
         for note in self.notes:
@@ -239,7 +269,9 @@ class Cohort:
             typed[name] = typed[name].cat.remove_unused_categories()
             notes += columns.merged_spellings(self._table.column(str(name)))
         variables = describe_variables(Table(typed), typed.columns)
-        for variable, codes in zip(variables, encode(typed, variables).T, strict=True):
+        for variable, codes in zip(
+            variables, encode_with_gaps(Table(typed), variables).T, strict=True
+        ):
             if any(columns.mirrors_outcome(variable, codes, y) for y in {self.outcome, recorded}):
                 notes.append(
                     f"{WARNING}Column {variable.name!r} all but equals the outcome. If it was not "
@@ -252,5 +284,5 @@ class Cohort:
         self.markers = dict(zip(variables[count:], markers.T, strict=True))
         self.marker_variable, self.marker = next(iter(self.markers.items()), (None, None))
         self.variables, self.clinical = variables[:count], typed.iloc[:, :count]
-        self.codes = encode(self.clinical, self.variables)
+        self.codes = encode_with_gaps(Table(self.clinical), self.variables)
         return notes

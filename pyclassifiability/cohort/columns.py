@@ -38,6 +38,7 @@ def check_stated(table: Table, options: CohortOptions) -> None:
     lists = {"marker": options.marker, "variables": options.variables}
     named = [(option, name) for option, names in lists.items() for name in names]
     roles: dict[int, str] = {}
+    named[:0] = [] if options.centre is None else [("centre", options.centre)]
     for option, name in [*options.outcome_columns().items(), *named]:
         role = roles.get(position := table.position(name))
         if role == option:
@@ -96,6 +97,7 @@ def missing_code_warnings(name: str, values: Floats) -> list[str]:
 
 def mirrors_outcome(variable: Variable, codes: Floats, outcome: Outcome) -> bool:
     """Whether one variable all but equals the class, the event or the follow-up time."""
+    codes, outcome = codes[known := ~np.isnan(codes)], outcome.take(known)
     if _separates(variable, codes, outcome.poor):
         return True
     if outcome.time is None or variable.levels is not None or len(codes) < 2 * _SMALLEST_CLASS:

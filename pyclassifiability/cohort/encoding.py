@@ -51,7 +51,12 @@ def encode(
     """
     table = as_table(frame)
     codes = encode_with_gaps(table, variables, strict=strict)
-    refuse_gaps(table, variables, np.isnan(codes))
+    if np.isnan(codes).any():
+        row, j = np.argwhere(np.isnan(codes))[0]
+        raise InputError(
+            f"{table.cell(row, variables[j].name)}: the value is missing, and the model needs "
+            "it. Fill it in, or leave that patient out."
+        )
     return codes
 
 
@@ -65,15 +70,6 @@ def encode_with_gaps(table: Table, variables: Sequence[Variable], *, strict: boo
         else:
             codes[:, j] = _level_codes(table, column, variable.levels, strict)
     return codes
-
-
-def refuse_gaps(table: Table, variables: Sequence[Variable], gaps: np.ndarray) -> None:
-    if gaps.any():
-        row, j = np.argwhere(gaps)[0]
-        raise InputError(
-            f"{table.cell(row, variables[j].name)}: the value is missing, and the model needs "
-            "it. Fill it in, or leave that patient out."
-        )
 
 
 def _level_codes(table: Table, column: pd.Series, levels: Sequence[str], strict: bool) -> Floats:

@@ -7,6 +7,7 @@ import numpy as np
 from pyclassifiability.arrays import Bools, Floats, Ints
 from pyclassifiability.cohort import quality
 from pyclassifiability.cohort.assays import Assays
+from pyclassifiability.cohort.gene_gaps import GeneGaps
 from pyclassifiability.cohort.gene_names import genes_in
 from pyclassifiability.cohort.options import CohortOptions, Scale
 from pyclassifiability.cohort.table import Table
@@ -25,11 +26,11 @@ _ON_LOG, _ON_READS = 2, 10  # How far above its floor a gene is clearly switched
 
 def prepare(
     assays: Assays, clinical: Table, codes: Floats, options: CohortOptions
-) -> tuple[tuple[str, ...], Floats, list[str]]:
+) -> tuple[tuple[str, ...], Floats, GeneGaps | None, list[str]]:
     """Take logs if need be, check the samples, drop genes with little to tell and fill the gaps.
 
     ``clinical`` holds the analysed patients' rows, and ``codes`` their variables as numbers.
-    Returns the genes that were kept, patients by those genes, and notes on what was done.
+    Returns the genes that were kept, patients by those genes, where the gaps were, and notes.
     """
     samples = list(clinical.frame.index)
     values, source, scale = assays.values(samples), assays.table.source, options.scale
@@ -75,15 +76,14 @@ def prepare(
         before = int(keep.sum())
         keep &= genes_in(options.genes_in, assays.genes, keep)
         notes.append(f"Kept the {keep.sum():,} of {before:,} genes that the other platform has.")
-    if filled := int(gaps[keep].sum()):
-        gappy = np.flatnonzero(keep & (gaps > 0))
-        for block in np.array_split(gappy, len(gappy) // 2000 + 1):  # To keep the memory small.
-            part = values[:, block]
-            values[:, block] = np.where(np.isnan(part), quality.gene_medians(part), part)
-        notes.append(f"Filled {counted(filled, 'missing value')} with the gene's median.")
     if not keep.all():
         values = _keep_columns(values, np.flatnonzero(keep))
-    return tuple(compress(assays.genes, keep)), values, notes
+    found = None
+    if filled := int(gaps[keep].sum()):
+        found = GeneGaps(*np.nonzero(np.isnan(values).T))
+        found.fill(values, np.arange(len(values)))
+        notes.append(f"Filled {counted(filled, 'missing value')} with the gene's median.")
+    return tuple(compress(assays.genes, keep)), values, found, notes
 
 
 def _tally(values: Floats) -> tuple[Ints, Floats, Ints]:

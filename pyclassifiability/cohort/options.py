@@ -20,6 +20,7 @@ EXPRESSION_OPTIONS = ("scale", "gene_column", "samples_in", "expression_sheet", 
 VARIABLES, MARKER, FILES = "clinical variables", "the marker", "patients and files"
 GENES = "genes"
 OUTCOME = "outcome: --outcome, or --time and --event"
+GAPS_AND_CENTRES = "missing values and centres"
 
 
 class CohortOptions(
@@ -102,6 +103,17 @@ class CohortOptions(
         str | None,
         about("use only the genes of another platform's table, list or annotation", "FILE", GENES),
     ] = None
+    missing: Annotated[
+        Literal["exclude", "impute"] | None,
+        about(
+            "what to do with patients who lack a clinical variable (default: exclude)",
+            group=GAPS_AND_CENTRES,
+        ),
+    ] = None
+    centre: Annotated[
+        str | None,
+        about("the hospital, study or batch: each is held out whole", "COLUMN", GAPS_AND_CENTRES),
+    ] = None
     where: Annotated[
         str | None, about("keep the patients who meet it, e.g. 'stage == 3'", "CONDITION", FILES)
     ] = None
@@ -146,8 +158,8 @@ class CohortOptions(
         return [*(self.variables or ()), *self.marker, *self.outcome_columns().values()]
 
     def grouping_columns(self) -> list[str]:
-        """The clinical columns that only divide the patients in tables, and may have gaps."""
-        return [*self.subgroups, *filter(None, [self.risk_groups])]
+        """The clinical columns that only divide the patients, and are no part of a model."""
+        return [*self.subgroups, *filter(None, [self.risk_groups, self.centre])]
 
     def outcome_columns(self) -> dict[str, str]:
         """The clinical columns that hold the outcome, by the option that names each."""

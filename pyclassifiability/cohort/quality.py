@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyclassifiability.arrays import Bools, Floats, Ints
+from pyclassifiability.cohort.gene_gaps import gene_medians
 from pyclassifiability.cohort.table import Table
 from pyclassifiability.cohort.wording import WARNING, counted, listed
 from pyclassifiability.errors import InputError
@@ -228,13 +229,6 @@ def _some_genes(values: Floats, genes: Ints) -> Floats:
 
 def _some_patients(values: Floats) -> Floats:
     return values[:: len(values) // _PROFILED_PATIENTS + 1]
-
-
-def gene_medians(values: Floats) -> Floats:
-    """Each gene's median, or NaN if it has no value. This is far quicker than `np.nanmedian`."""
-    ordered = np.sort(values, axis=0)  # Sorting puts the gaps last.
-    seen, each = (~np.isnan(ordered)).sum(axis=0), np.arange(values.shape[1])
-    return np.asarray((ordered[(seen - 1) // 2, each] + ordered[seen // 2, each]) / 2)
 
 
 def _centred(values: Floats) -> Floats:

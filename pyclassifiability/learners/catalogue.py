@@ -27,7 +27,7 @@ LEARNERS: list[type[Learner]] = [
     ElasticNet,
     SurvivalForest,
 ]
-PAPER_MODELS = ("expression", "clinical", "prevalidation", "forest", "multistep")
+PAPER_MODELS = tuple(kind.name for kind in LEARNERS if kind.in_the_paper)
 
 
 def learner_options() -> dict[str, Option]:

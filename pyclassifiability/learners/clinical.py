@@ -111,6 +111,7 @@ class Clinical(Learner, frozen=True):
     colour = "#e69f00"
     reads_genes = False
     by_default = True
+    in_the_paper = True
 
     stepwise: Stepwise = Stepwise()
     cut: Cut = "prevalence"
@@ -139,6 +140,7 @@ class Prevalidation(Learner, frozen=True):
     phrase = "the pre-validation model"
     colour = "#009e73"
     by_default = True
+    in_the_paper = True
 
     genes: TopGenes = TopGenes()
     clinical: Clinical = Clinical()

@@ -139,6 +139,7 @@ class Expression(Learner, frozen=True):
     colour = "#0072b2"
     reads_variables = False
     by_default = True
+    in_the_paper = True
 
     genes: TopGenes = TopGenes()
 

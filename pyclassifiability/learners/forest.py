@@ -63,6 +63,7 @@ class Forest(Learner, frozen=True):
     phrase = "the random forest"
     colour = "#56b4e9"
     by_default = True
+    in_the_paper = True
 
     genes: TopGenes = TopGenes()
     vector: Vector = "class"

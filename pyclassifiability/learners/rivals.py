@@ -95,7 +95,9 @@ class _Glmnet(Learner, frozen=True):
             left, sizes, directions = _principal_axes(genes)
             columns = left * sizes
             penalties = genes.shape[1] / len(training) / _RIDGE_VARIANCES
-        outcome = training.outcome
+        outcome, folds = training.outcome, training.centre_folds(self.folds)
+        if folds is None or folds.max() < 2:  # glmnet needs three folds.
+            folds = inner_folds(training, self.folds)
         try:
             fit = rivals.cv_glmnet(
                 np.hstack([clinical, columns]),
@@ -103,7 +105,7 @@ class _Glmnet(Learner, frozen=True):
                 outcome.status,
                 outcome.time,
                 alpha=self.alpha,
-                folds=inner_folds(training, self.folds),
+                folds=folds,
                 penalties=penalties,
             )
         except RUnavailableError:

@@ -212,6 +212,7 @@ class MultiStep(Learner, frozen=True):
     phrase = "the multi-step model"
     colour = "#d55e00"
     by_default = True
+    in_the_paper = True
 
     easy: Expression = Expression()
     hard: Clinical = Clinical()

@@ -10,10 +10,13 @@ import msgspec
 import numpy as np
 
 from pyclassifiability.arrays import Bools, Floats, Ints
+from pyclassifiability.cohort.gene_gaps import GeneGaps
 from pyclassifiability.cohort.outcomes import OUTCOME_KINDS, Outcome, OutcomeKind
 from pyclassifiability.cohort.variables import Variable
 from pyclassifiability.learners.design import Design, Form, GeneScore, Patients
+from pyclassifiability.learners.imputation import Imputer
 from pyclassifiability.learners.model import Model
+from pyclassifiability.resampling.splits import deal_centres
 
 Fitted = TypeVar("Fitted", covariant=True)
 
@@ -23,6 +26,9 @@ FEWEST_PER_CLASS = 2
 # Remembering training sets up to this many patients in all takes at most about 20 MB.
 _REMEMBERED_PATIENTS = 25_000
 _SETS_IN_A_FOLD = 4
+# Pre-validation by centre needs inner training sets that are not much smaller than the outer one.
+_INNER_CENTRE_FOLDS, _LARGEST_INNER_FOLD = 4, 0.75
+_FEWEST_EVENTS = 5
 
 
 class Learner(msgspec.Struct, frozen=True):
@@ -38,8 +44,9 @@ class Learner(msgspec.Struct, frozen=True):
         The kinds of outcome that it can be fitted to.
     reads_genes, reads_variables
         Whether it needs an expression table, and whether it needs a clinical variable.
-    by_default
-        Whether ``compare`` runs it unasked.
+    by_default, in_the_paper
+        Whether ``compare`` runs it unasked; and whether it is one of Patrick et al.'s five, whose
+        missing genes take the whole cohort's medians and not the training set's.
     """
 
     name: ClassVar[str]
@@ -50,6 +57,7 @@ class Learner(msgspec.Struct, frozen=True):
     reads_genes: ClassVar[bool] = True
     reads_variables: ClassVar[bool] = True
     by_default: ClassVar[bool] = False
+    in_the_paper: ClassVar[bool] = False
 
     def fit(self, training: "TrainingSet") -> Model:
         raise NotImplementedError
@@ -97,6 +105,11 @@ class Study:
         The time at which risk is predicted. None for two classes.
     forms
         How those variables that are not plain numbers or factors enter a regression, by name.
+    gaps, gene_gaps
+        Which clinical values, as patients x variables, and which genes were missing. ``patients``
+        has them filled from the whole cohort, so resampling must call `filled_from`.
+    centres
+        Each patient's centre, from 0, if centres are named.
     """
 
     samples: tuple[str, ...]
@@ -107,6 +120,9 @@ class Study:
     horizon: float | None = None
     markers: int = 0
     forms: dict[str, Form] = field(default_factory=dict)
+    gaps: Bools | None = None
+    gene_gaps: GeneGaps | None = None
+    centres: Ints | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Leave out what is remembered, which each worker finds for itself."""
@@ -128,6 +144,40 @@ class Study:
         """Each gene's lowest and highest value."""
         return self.patients.expression.min(axis=0), self.patients.expression.max(axis=0)
 
+    @property
+    def complete(self) -> Bools:
+        """Who has no imputed clinical value."""
+        return np.ones(len(self), bool) if self.gaps is None else np.asarray(~self.gaps.any(axis=1))
+
+    @property
+    def can_be_tested(self) -> bool:
+        """Whether the complete cases, to whom tests are confined, have enough events for one."""
+        return self.gaps is None or self.outcome.take(self.complete).events >= _FEWEST_EVENTS
+
+    @property
+    def recorded(self) -> Floats:
+        """Patients x variables, with NaN where a value was missing."""
+        return np.where(False if self.gaps is None else self.gaps, np.nan, self.patients.clinical)
+
+    def imputer(self, rows: Ints | slice = slice(None)) -> Imputer:
+        """Return the imputer that these patients' recorded values give; by default everyone's."""
+        return Imputer.learn(self.clinical_variables, self.recorded[rows])
+
+    def filled_from(self, rows: Ints) -> "Study":
+        """Return the study with everyone's clinical gaps filled by what these patients show."""
+        if self.gaps is None:
+            return self
+        clinical = self.imputer(rows).fill(self.recorded)
+        return replace(self, patients=replace(self.patients, clinical=clinical))
+
+    def with_gene_medians_of(self, rows: Ints) -> "Study":
+        """Return the study with everyone's missing genes at these patients' medians."""
+        if self.gene_gaps is None:
+            return self
+        expression = self.patients.expression.copy()
+        self.gene_gaps.fill(expression, rows)
+        return replace(self, patients=replace(self.patients, expression=expression))
+
     def form(self, position: int) -> Form:
         variable = self.variables[position]
         return self.forms.get(variable.name, "linear" if variable.levels is None else "factor")
@@ -141,12 +191,15 @@ class Study:
         return self.training_set(np.arange(len(self)))
 
     def shuffled(self, permutation: int) -> "tuple[Study, Ints]":
-        """Return the study with its outcomes moved to other patients, and where each moved to."""
+        """Return the study with its outcomes shuffled within centres, and where each moved to."""
         if permutation not in self._last_shuffled:
             for study, _ in self._last_shuffled.values():
                 # A study and its training sets refer to each other, so they would linger.
                 study._remembered.cache_clear()
             moved_to = np.random.default_rng([self.seed, permutation]).permutation(len(self))
+            if self.centres is not None:
+                by_centre = np.argsort(self.centres, kind="stable")
+                moved_to[by_centre] = np.lexsort((moved_to, self.centres))
             study = replace(self, outcome=self.outcome.take(np.argsort(moved_to)))
             self._last_shuffled.clear()
             self._last_shuffled[permutation] = study, moved_to
@@ -194,6 +247,25 @@ class TrainingSet:
             design = design.plus(j, self.study.form(j), values[:, j])
         return design
 
+    @property
+    def centre_indicators(self) -> Floats:
+        """Patients x their centres: 1 for a patient's own. It has no column without centres."""
+        if self.study.centres is None:
+            return np.empty((len(self), 0))
+        centres = self.study.centres[self.rows]
+        return np.asarray(centres[:, None] == np.unique(centres), np.float64)
+
+    def centre_folds(self, most: int) -> Ints | None:
+        """Return inner folds of whole centres; None if one would leave too little to train on."""
+        if self.study.centres is None:
+            return None
+        folds = deal_centres(self.study.centres[self.rows], most, np.random.default_rng(self.seed))
+        for held_out in (folds == fold for fold in np.unique(folds)):
+            events = self.outcome.take(~held_out).events
+            if held_out.mean() > _LARGEST_INNER_FOLD or events < _FEWEST_EVENTS:
+                return None
+        return folds
+
     def subset(self, chosen: Ints | Bools) -> "TrainingSet":
         """Return some of these patients, chosen by position or by mask."""
         rows = self.rows[chosen]
@@ -204,8 +276,23 @@ class TrainingSet:
         return self.once(("fit", part), part.fit)
 
     def prevalidated(self, scorer: GeneScorer) -> Prevalidated:
-        """Return ``scorer.prevalidate`` of these patients, which is remembered too."""
-        return self.once(("prevalidate", scorer), scorer.prevalidate)
+        """Return ``scorer.prevalidate`` of these patients, which is remembered too.
+
+        With centres, each patient's value comes from a score that was learnt in other centres.
+        """
+        return self.once(("prevalidate", scorer), lambda _: self._prevalidate(scorer))
+
+    def _prevalidate(self, scorer: GeneScorer) -> Prevalidated:
+        if (folds := self.centre_folds(_INNER_CENTRE_FOLDS)) is None:
+            return scorer.prevalidate(self)
+        whole, values = scorer.fit(self), np.empty(len(self))
+        for held_out in (folds == fold for fold in np.unique(folds)):
+            others = TrainingSet(self.study, self.rows[~held_out])
+            scores = scorer.fit(others).of(self.patients.take(held_out))
+            # A centre shifts all its patients' scores, and a few such shifts could decide the sign
+            # of the score's coefficient.
+            values[held_out] = scores - scores.mean()
+        return Prevalidated(whole, values + whole.of(self.patients).mean())
 
     def once(self, key: object, compute: "Callable[[TrainingSet], Fitted]") -> Fitted:
         """Return what was computed from these patients under this key, or compute it now."""

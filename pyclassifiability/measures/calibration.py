@@ -247,6 +247,7 @@ def cumulative_incidence(event: ArrayLike, *, time: ArrayLike) -> IncidenceCurve
 # Given coefficients and weightings: the first weighting's log-likelihood, and each one's Newton
 # step as coefficients x weightings. The slope is the last coefficient.
 _Newton = Callable[[Floats, Floats], tuple[float, Floats]]
+_FEWEST_FOR_A_SLOPE = 3
 _ITERATIONS = 60
 _LONGEST_STEP = 5.0
 
@@ -280,6 +281,22 @@ def slope_of(sample: Sample, predictor: Floats, *, all_follow_up: bool = False) 
                 return np.asarray(slopes / scale)
             step = steps[:, 0] * min(1, _LONGEST_STEP / longest)
     return undefined
+
+
+def slope_within_of(sample: Sample, predictor: Floats, *, all_follow_up: bool = False) -> Floats:
+    """The mean of the slopes within the sample's ``folds``, each weighted by its information."""
+    total, weight = np.zeros((2, len(sample.total)))
+    for rows in sample.fold_rows():
+        time, status = sample.time[rows] if sample.timed else None, sample.status[rows]
+        part = Sample(status, time, sample.horizon, sample.weights[rows])
+        cases = np.sum((status == EVENT) & (all_follow_up | (part.time <= part.horizon)))
+        events = cases if sample.timed else cases * (1 - cases / len(rows))
+        if events >= _FEWEST_FOR_A_SLOPE:
+            slopes = slope_of(part, predictor[rows], all_follow_up=all_follow_up)
+            information = events * predictor[rows].var() * part.total / len(rows)
+            total += np.nan_to_num(information * slopes)
+            weight += np.where(np.isnan(slopes), 0, information)
+    return ratio(total, weight)
 
 
 def _logistic(sample: Sample, x: Floats) -> _Newton:

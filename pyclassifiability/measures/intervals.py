@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from pyclassifiability.arrays import Floats
+from pyclassifiability.measures.centres import at_least_jackknife
 
 Z_95 = float(ndtri(0.975))
 _ROUNDING = 1e-12
@@ -106,13 +107,16 @@ def nested_gain_interval(gain: float, standard_error: float, z: float = Z_95) ->
     return Estimate(float(gain), float(lower), float(upper))
 
 
-def frozen_error(replicates: Floats, events: int) -> Floats:
+def frozen_error(replicates: Floats, events: int, centres: int = 0) -> Floats:
     """A frozen model's standard error, scaled so that 1.96 of them reach Student's 95% limits.
 
     The variance rests on the ``events``, which give the degrees of freedom as the smaller group
-    does in the conservative form of Welch's test. The last axis runs over weightings.
+    does in the conservative form of Welch's test. The last axis runs over weightings, which
+    end with those that leave out each of so many ``centres``.
     """
-    return np.asarray(np.sqrt(_variance(replicates)) * stdtrit(max(events - 1, 1), 0.975) / Z_95)
+    replicates, without_each = _apart(replicates, centres)
+    error = np.sqrt(_variance(replicates)) * stdtrit(max(events - 1, 1), 0.975) / Z_95
+    return at_least_jackknife(np.asarray(error, np.float64), without_each)
 
 
 def with_discordant(standard_error: Floats, groups: Iterable[float]) -> Floats:
@@ -174,15 +178,24 @@ class Replicates:
     and no more. The three standard errors differ in how they count that.
 
     ``scored`` is the share of the cohort that one repeat scores, and ``each_fit_scores`` one fit.
+    The last weightings may each leave out one of so many ``centres``. No standard error is then
+    below their jackknife's.
     """
 
     def __init__(
-        self, scored: float, each_fit_scores: float, average: type[Mean | Median] = Mean
+        self,
+        scored: float,
+        each_fit_scores: float,
+        average: type[Mean | Median] = Mean,
+        centres: int = 0,
     ) -> None:
+        self._centres, self._without_each = centres, average()
         self._scored, self._each_fit_scores = scored, each_fit_scores
         self.average, self._variances, self._repeats = average(), average(), 0
 
     def add(self, replicates: Floats) -> None:
+        replicates, without_each = _apart(replicates, self._centres)
+        self._without_each.add(without_each)
         self.average.add(replicates)
         self._variances.add(_variance(replicates))
         self._repeats += 1
@@ -192,13 +205,19 @@ class Replicates:
 
         Repeats reuse the patients, so it does not shrink with their number.
         """
+        return self._with_centres(self._among_patients())
+
+    def _with_centres(self, standard_error: Floats) -> Floats:
+        return at_least_jackknife(standard_error, self._without_each.value())
+
+    def _among_patients(self) -> Floats:
         # A few repeats that each score some patients may not reach the whole cohort between them.
         whole_cohort = self._scored * self._variances.value()
         return np.asarray(np.sqrt(np.maximum(whole_cohort, _variance(self.average.value()))))
 
     def bounding_error(self) -> Floats:
         """The standard error if refitting adds all that it can."""
-        return np.asarray(np.sqrt(2) * self.held_out_error())
+        return self._with_centres(np.sqrt(2) * self._among_patients())
 
     def refitted_error(self) -> Floats:
         """That of a mean over patients, with refitting as seen in how their losses vary by repeat.
@@ -207,10 +226,15 @@ class Replicates:
         """
         if (repeats := self._repeats) == 1:
             return self.bounding_error()
-        patients, one_repeat = _variance(self.average.value()), self.held_out_error() ** 2
+        patients, one_repeat = _variance(self.average.value()), self._among_patients() ** 2
         unstable = np.maximum(one_repeat - patients, 0) * repeats / (repeats - 1)
         refitting = np.minimum(unstable / self._each_fit_scores, one_repeat)
-        return np.asarray(np.sqrt(patients + refitting))
+        return self._with_centres(np.sqrt(patients + refitting))
+
+
+def _apart(replicates: Floats, centres: int) -> list[Floats]:
+    """A measure under the patients' weightings, and then without each centre."""
+    return np.split(replicates, [replicates.shape[-1] - centres], axis=-1)
 
 
 def _variance(replicates: Floats) -> Floats:

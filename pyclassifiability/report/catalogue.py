@@ -42,11 +42,13 @@ def _has(attribute: str) -> Callable[[Any], bool]:
 
 
 _GENE_FIGURES = {figures.gene_stability: _has("genes"), figures.gene_counts: _has("gene_counts")}
+_CENTRES: Shown = {figures.centres: _has("centres")}
 _CURVES: Shown = {
     figures.roc: _always,
     figures.auc_over_time: _has("auc_over_time"),
     figures.calibration: _always,
     figures.decision_curve: _always,
+    **_CENTRES,
 }
 _FOR_WHOM: Shown = {
     figures.subgroups: _has("subgroups"),
@@ -74,6 +76,7 @@ _KINDS: dict[type, Kind] = {
             figures.within_groups: _has("within_groups"),
             figures.heat_map: _has("genes"),
             **_GENE_FIGURES,
+            **_CENTRES,
         },
         (COHORT,),
     ),
@@ -98,7 +101,7 @@ _KINDS: dict[type, Kind] = {
     Validation: Kind(
         "validation.html",
         answers.of_validation,
-        {figures.performance: _always, figures.roc: _always},
+        {figures.performance: _always, figures.roc: _always, **_CENTRES},
     ),
 }
 

@@ -100,8 +100,8 @@ def baseline(cohort: Cohort) -> Baseline:
     for name, column in columns.items():
         if is_factor(column) or column.nunique() <= _FEW_VALUES:
             rows.append(Row(name, [("", "")] * len(groups), missing=missing.get(name)))
-            for level in column.drop_duplicates().sort_values():
-                cells = [_count(column[members] == level) for members in groups.values()]
+            for level in column.dropna().drop_duplicates().sort_values():
+                cells = [_count(column[members].dropna() == level) for members in groups.values()]
                 label = level if isinstance(level, str) else f"{level:g}"
                 rows.append(Row(label, cells, is_level=True))
         else:
@@ -115,5 +115,5 @@ def _count(matches: pd.Series) -> tuple[str, str]:
 
 
 def _quartiles(column: pd.Series, members: Bools) -> tuple[str, str]:
-    low, median, high = map(measured, np.quantile(column[members], [0.25, 0.5, 0.75]))
+    low, median, high = map(measured, column[members].quantile([0.25, 0.5, 0.75]))
     return median, f"{low} to {high}"

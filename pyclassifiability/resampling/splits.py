@@ -11,6 +11,7 @@ from pyclassifiability.arrays import Bools, Floats, Ints
 
 # Row numbers as big-endian bytes sort as the numbers do, in a tenth of a tuple's memory.
 _SORTS_AS_BYTES = ">i4"
+EACH_CENTRE = "leave-one-centre-out"
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +42,8 @@ class Splits:
     copies
         For the bootstrap, repeats x patients: how often each patient is in the training set.
         Otherwise a fold's training set is all those of ``among`` whom it does not hold out.
+    centres
+        Each patient's centre, from 0, where every fold holds out whole centres.
     """
 
     folds: Ints
@@ -48,6 +51,12 @@ class Splits:
     scheme: str
     copies: Ints | None = None
     among: Bools | None = None
+    centres: Ints | None = None
+
+    @cached_property
+    def compared(self) -> Ints:
+        """Repeats x patients: equal where held-out patients may be compared, and else 0."""
+        return self.folds if self.centres is None else (self.folds > 0) * (self.centres + 1)
 
     def __iter__(self) -> Iterator[Split]:
         return (self.split(repeat, fold) for repeat, fold in self.keys())
@@ -102,6 +111,17 @@ def deal(strata: Bools | Ints, draws: Floats, folds: int) -> Ints:
     return dealt
 
 
+def deal_centres(centres: Ints, folds: int, generator: np.random.Generator) -> Ints:
+    """Return each patient's fold, from 0. Whole centres go, large ones first, to the emptiest."""
+    _, centre, sizes = np.unique(centres, return_inverse=True, return_counts=True)
+    dealt, filled = np.empty_like(sizes), np.zeros(folds, np.int64)
+    # Sizes are blurred, or every repeat would be the same.
+    for j in np.argsort(-sizes * generator.uniform(0.5, 1.5, len(sizes))):
+        dealt[j] = filled.argmin()
+        filled[dealt[j]] += sizes[j]
+    return dealt[centre]
+
+
 def generators(seed: int, repeats: int, *, one_stream: bool) -> list[np.random.Generator]:
     """Return each repeat's generator: all the same one, or one seeded by the repeat's number."""
     if one_stream:
@@ -126,6 +146,14 @@ def k_fold(strata: Bools | Ints, k: int, repeats: Generators) -> Splits:
     """Hold out folds of near-equal size that share each stratum near-equally."""
     folds = [deal(strata, generator.random(len(strata)), k) + 1 for generator in repeats]
     return _numbered(folds, f"stratified {k}-fold")
+
+
+def by_centre(centres: Ints, k: int, repeats: Generators) -> Splits:
+    """Hold out whole centres in ``k`` folds. With one in each, there is only one way to do so."""
+    if k > centres.max():
+        return replace(_numbered([centres + 1], EACH_CENTRE), centres=centres)
+    folds = [deal_centres(centres, k, generator) + 1 for generator in repeats]
+    return replace(_numbered(folds, f"whole-centre {k}-fold"), centres=centres)
 
 
 def split_sample(strata: Ints, test_share: float, generator: np.random.Generator) -> Splits:

@@ -14,6 +14,7 @@ from pyclassifiability.arrays import Ints
 from pyclassifiability.errors import InputError
 from pyclassifiability.learners.assay import Queue
 from pyclassifiability.learners.design import Group, Term, WeightedGenes
+from pyclassifiability.learners.imputation import Imputer
 from pyclassifiability.learners.mixture import Mixture
 from pyclassifiability.learners.model import Hazard, Model
 from pyclassifiability.learners.regression import Regression
@@ -103,14 +104,34 @@ class StoredQueue(_Stored, frozen=True, tag="queue"):
 StoredModel = StoredRegression | StoredRouted | StoredMixture | StoredQueue
 
 
+class StoredImputer(_Stored, frozen=True):
+    """A normal model of the clinical variables, which fills their gaps; see `Imputer`."""
+
+    levels: tuple[int, ...]
+    means: list[float]
+    scales: list[float]
+    precision: list[list[float]]
+    limits: list[list[float]]
+
+    @classmethod
+    def of(cls, imputer: Imputer) -> "StoredImputer":
+        arrays = imputer.means, imputer.scales, imputer.precision, imputer.limits
+        return cls(imputer.levels, *(array.tolist() for array in arrays))
+
+    def restored(self) -> Imputer:
+        lists = self.means, self.scales, self.precision, self.limits
+        return Imputer(self.levels, *map(np.array, lists))
+
+
 class StoredModels(_Stored, frozen=True):
-    """Models by name, and the gene scores that they share."""
+    """Models by name, and the gene scores and any imputer that they share."""
 
     gene_scores: list[StoredScore]
     by_name: dict[str, StoredModel]
+    imputer: StoredImputer | None = None
 
 
-def store(models: Mapping[str, Model], panel: Ints) -> StoredModels:
+def store(models: Mapping[str, Model], panel: Ints, imputer: Imputer | None = None) -> StoredModels:
     """Return fitted models as a file holds them. ``panel`` lists all the genes that they read."""
     scores: list[StoredScore] = []
 
@@ -163,7 +184,8 @@ def store(models: Mapping[str, Model], panel: Ints) -> StoredModels:
                 )
         raise InputError(_UNSAVABLE)
 
-    return StoredModels(scores, {name: model(fitted) for name, fitted in models.items()})
+    by_name = {name: model(fitted) for name, fitted in models.items()}
+    return StoredModels(scores, by_name, None if imputer is None else StoredImputer.of(imputer))
 
 
 def restore(stored: StoredModels) -> dict[str, Model]:

@@ -56,8 +56,6 @@ def test_only_easy_patients_need_expression(multistep):
     ("clinical", "expression", "message"),
     [
         (CLINICAL.assign(spread="yse"), None, r"'C2-0'.*'yse'.*'no', 'yes'"),
-        (CLINICAL.assign(spread=None), None, "'C2-0', column 'spread': the value is missing"),
-        (CLINICAL.assign(size=np.nan), None, "column 'size': the value is missing"),
         (CLINICAL.drop(columns="spread"), None, "no column 'spread'"),
         (CLINICAL, EXPRESSION[100:], r"lacks \d+ of the model's 300 genes"),
         (CLINICAL, pd.concat([EXPRESSION, EXPRESSION[:20]]), "several rows for"),
@@ -71,6 +69,16 @@ def test_only_easy_patients_need_expression(multistep):
 def test_what_cannot_be_predicted_is_explained(multistep, clinical, expression, message):
     with pytest.raises(InputError, match=message):
         multistep.predict(clinical, expression)
+
+
+@pytest.mark.parametrize("name", ["spread", "size"])
+def test_a_gap_costs_only_those_whose_route_reads_it(multistep, name):
+    whole = multistep.predict(CLINICAL, EXPRESSION)
+    with pytest.warns(DataWarning, match="There is no answer"):
+        found = multistep.predict(CLINICAL.assign(**{name: np.nan}), EXPRESSION)
+    spared = (whole["route"] == "easy") & (name == "size")
+    assert found["probability"].equals(whole["probability"].where(spared))
+    assert set(found["reason"][~spared]) == {f"{name} missing"}
 
 
 def test_centred_values_in_another_unit_are_refused():

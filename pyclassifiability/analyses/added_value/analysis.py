@@ -28,6 +28,7 @@ from pyclassifiability.analyses.added_value.verdict import (
     verdict_table,
 )
 from pyclassifiability.analyses.for_whom.answer import for_whom_learners, for_whom_tables
+from pyclassifiability.analyses.gaps_and_centres import gaps_and_centres
 from pyclassifiability.analyses.genes import gene_count_learners, gene_tables
 from pyclassifiability.analyses.result import run_record
 from pyclassifiability.analyses.risks.estimates import (
@@ -122,7 +123,7 @@ def added_value(
     four = {name: models[name] for name in RISK_MODELS}
     final = Predictions.of(four.items(), study.patients, study.horizon)
     apparent = scoring.score(
-        Repeat.of_one_fit(four, final), study.outcome, np.ones((len(study), 1))
+        Repeat.of_one_fit(four, final, study.centres), study.outcome, np.ones((len(study), 1))
     )
 
     question = Question(study.outcome, study.horizon, len(markers), chosen.target_gain)
@@ -143,7 +144,7 @@ def added_value(
         estimates = validated_estimates(workers, held_out, scoring, apparent)
         about_genes = gene_tables(workers, held_out, cohort.genes, study.whole())
 
-    clinical = Maximum.of(study.whole().clinical.matrix(), study.outcome)
+    clinical = Maximum.to_test(study.whole().clinical.matrix(), study)
     evidence = [of_marker(marker, study, clinical, len(markers)) for marker in markers]
     verdicts = [judge(question, *both) for both in zip(evidence, [estimates, *others], strict=True)]
     tables = performance_tables(estimates, scoring, study.outcome)
@@ -161,6 +162,8 @@ def added_value(
     hazards, hazard_notes = model_tables.proportional_hazards_table(fits["combined"], study)
     failures, problems = failure_table(held_out), _problems(final, held_out)
     notes = [*_fitting_notes(failures, problems, splits), *hazard_notes]
+    found = gaps_and_centres(cohort, study, held_out.out_of_bag().repeats(), tested=True)
+    tables, notes = tables | found.tables, [*found.notes, *notes]
     if chosen.n_genes:
         notes.append(_cost_of_panel(everything, list(learners)[-1], study, chosen.n_genes))
     if signatures is not None:

@@ -10,8 +10,7 @@ from pyclassifiability.analyses.added_value.information import (
     global_test,
     likelihood_ratio_test,
 )
-from pyclassifiability.cohort.outcomes import Outcome
-from pyclassifiability.learners.design import Design, Patients
+from pyclassifiability.learners.design import Design
 from pyclassifiability.learners.model import Model
 from pyclassifiability.learners.nested import Nested
 from pyclassifiability.learners.regression import Regression
@@ -75,7 +74,10 @@ def of_marker(marker: Marker, study: Study, clinical: Maximum, markers: int) -> 
     design = Nested(True, marker.source).design(study.whole()).matrix()
     combined, opposite = Maximum.of(design, study.outcome), ""
     if marker.learnt is None:
-        test, p_value = LIKELIHOOD_RATIO_TEST, likelihood_ratio_test(clinical, combined)
+        test, p_value = (
+            LIKELIHOOD_RATIO_TEST,
+            likelihood_ratio_test(clinical, Maximum.to_test(design, study)),
+        )
     else:
         # The observed order of the patients is one of the permutations.
         shuffles = max(_PERMUTATIONS, _PERMUTATIONS_PER_MARKER * markers) - 1
@@ -88,18 +90,20 @@ def of_marker(marker: Marker, study: Study, clinical: Maximum, markers: int) -> 
 
 
 def of_saved_marker(
-    models: Mapping[str, Model], settings: MarkerSettings, patients: Patients, outcome: Outcome
+    models: Mapping[str, Model], settings: MarkerSettings, study: Study
 ) -> Evidence:
     """Test, in a new cohort, the marker's part of the saved predictor. It is a fixed marker there.
 
     The clinical variables are fitted anew, so that it gets no credit for making up for them.
     """
-    model = models["combined"]
+    model, patients = models["combined"], study.patients
     assert isinstance(model, Regression)
     design = Design.read(model.terms, patients)
     columns = design.keep(range(len(models["clinical"].terms))).matrix()
     marker = model.contributions(design, patients)[:, columns.shape[1] :].sum(axis=1, keepdims=True)
-    clinical, combined = (Maximum.of(x, outcome) for x in (columns, np.hstack([columns, marker])))
+    clinical, combined = (
+        Maximum.to_test(x, study) for x in (columns, np.hstack([columns, marker]))
+    )
     against = bool(clinical.score_z(marker)[0] < 0)
     return Evidence(
         marker=settings.column or settings.signature or GENE_SCORE,

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.linalg import orth
 from scipy.special import chdtrc
 
-from pyclassifiability.arrays import Floats
+from pyclassifiability.arrays import Floats, Ints
 from pyclassifiability.cohort.outcomes import Outcome
 from pyclassifiability.learners.averaged.likelihood import (
     Likelihood,
@@ -18,6 +18,7 @@ from pyclassifiability.learners.averaged.likelihood import (
     likelihood_of,
 )
 from pyclassifiability.learners.signature import precision
+from pyclassifiability.learners.training import Study
 
 _NEGLIGIBLE = 1e-9
 _RISK_GROUPS, _FEWEST_IN_GROUP = 5, 10
@@ -33,13 +34,33 @@ class Maximum(NamedTuple):
     """A logistic, Cox or Fine-Gray model at the maximum of its likelihood.
 
     ``basis`` is patients x coefficients, centred and orthonormal, and spans the design matrix.
-    ``chi_squared`` is twice the log likelihood's rise over that of no covariates.
+    ``chi_squared`` is twice the log likelihood's rise over that of no covariates. It was fitted to
+    the cohort's ``rows``, whose ``centres`` these are.
     """
 
     likelihood: Likelihood
     basis: Floats
     predictor: Floats
     chi_squared: float
+    rows: Ints | slice = slice(None)
+    centres: Ints | None = None
+
+    @classmethod
+    def to_test(cls, design: Floats, study: Study) -> Self:
+        """Fit a whole study's design so that a test is fair: by centre, and to complete cases.
+
+        A marker that told the centre, or the true value of an imputed variable, would add
+        information that is no news. With too few complete cases, nothing can be shown to add.
+        """
+        outcome, chosen, centres = study.outcome, study.complete, study.centres
+        if not study.can_be_tested:
+            return cls.of(design[:, :0], outcome)._replace(rows=np.empty(0, np.int64))
+        rows = slice(None) if chosen.all() else np.flatnonzero(chosen)
+        design = design[rows]
+        if centres is not None:
+            centres = centres[rows]
+            design = np.hstack([design, centres[:, None] == np.unique(centres)])
+        return cls.of(design, outcome.take(chosen))._replace(rows=rows, centres=centres)
 
     @classmethod
     def of(cls, design: Floats, outcome: Outcome) -> Self:
@@ -69,6 +90,9 @@ class Maximum(NamedTuple):
 
     def score_z(self, markers: Floats) -> Floats:
         """Return the signed score statistic for adding each column of patients x markers."""
+        markers = markers[self.rows]
+        if not len(markers):
+            return np.zeros(markers.shape[1])
         own, statistics = _with_constant(self.basis), []
         for start in range(0, markers.shape[1], _SCORES_AT_ONCE):
             block = _standardised(markers[:, start : start + _SCORES_AT_ONCE])
@@ -96,6 +120,8 @@ def global_test(clinical: Maximum, expression: Floats, seed: int, permutations: 
     It joins two statistics of the genes' scores: their sum of squares (Goeman et al. 2004), and
     the largest, without which a few strong genes would be lost among thousands.
     """
+    if not len(expression := expression[clinical.rows]):
+        return 1.0
     generator, patients = np.random.default_rng(seed), len(clinical.predictor)
     residuals = [clinical.residuals[:, None]]
     at_once = max(_BLOCK_CELLS // patients, 1)
@@ -111,9 +137,16 @@ def global_test(clinical: Maximum, expression: Floats, seed: int, permutations: 
 
 def _shuffled(clinical: Maximum, count: int, generator: np.random.Generator) -> Floats:
     """Patients x shuffles. Residuals vary and skew with the risk, so only like patients swap."""
-    predictor = clinical.predictor.round(8)
-    groups = min(_RISK_GROUPS, max(len(predictor) // _FEWEST_IN_GROUP, 1))
-    group = np.searchsorted(np.quantile(predictor, np.arange(1, groups) / groups), predictor)
+    centres = (
+        np.zeros(len(clinical.predictor), int) if clinical.centres is None else clinical.centres
+    )
+    group = centres * _RISK_GROUPS
+    for rows in (centres == each for each in np.unique(centres)):
+        predictor = clinical.predictor[rows].round(8)
+        groups = min(_RISK_GROUPS, max(len(predictor) // _FEWEST_IN_GROUP, 1))
+        group[rows] += np.searchsorted(
+            np.quantile(predictor, np.arange(1, groups) / groups), predictor
+        )
     shuffled = np.repeat(clinical.residuals[:, None], count, axis=1)
     for rows in (group == each for each in np.unique(group)):
         shuffled[rows] = generator.permuted(shuffled[rows], axis=0)

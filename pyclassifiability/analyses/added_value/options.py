@@ -10,7 +10,13 @@ from pyclassifiability.analyses.added_value.evidence import GENE_SCORE, Marker
 from pyclassifiability.analyses.added_value.signatures import Signatures
 from pyclassifiability.analyses.genes import GeneCounts
 from pyclassifiability.analyses.risks.tables import Cutoff
-from pyclassifiability.analyses.study import GivenFolds, Horizon, strata, users_splits
+from pyclassifiability.analyses.study import (
+    GivenFolds,
+    Horizon,
+    centre_splits,
+    strata,
+    users_splits,
+)
 from pyclassifiability.cohort.cohort import Cohort
 from pyclassifiability.cohort.options import MARKER
 from pyclassifiability.cohort.wording import counted, listed, unused_name
@@ -153,6 +159,15 @@ def chosen_splits(
         refuse_given(given, fixed, "beside --folds, which fixes it")
         splits = users_splits(chosen.folds, study)
         return splits, f"cross-validation on given folds, in {counted(len(splits.folds), 'repeat')}"
+    if study.centres is not None:
+        if chosen.validation != "cv":
+            raise InputError("--centre holds out whole centres, so leave out --validation.")
+        refuse_given(given, ["test_share"], "beside --centre")
+        splits = centre_splits(study, given.get("k") and chosen.k, chosen.repeats)
+        return (
+            splits,
+            f"{splits.scheme} cross-validation, in {counted(len(splits.folds), 'repeat')}",
+        )
     idle = {"cv": ["test_share"], "split": ["k", "target_gain"], "bootstrap": ["k", "test_share"]}
     refuse_given(given, idle[chosen.validation], f"on --validation {chosen.validation}")
     count = chosen.repeats or {"cv": 20, "split": 1, "bootstrap": 200}[chosen.validation]

@@ -41,7 +41,7 @@ def compare_markers(
         return [], None
     study = workers.shared.study
     apparent = Repeat.of_one_fit(
-        models, Predictions.of(models.items(), study.patients, study.horizon)
+        models, Predictions.of(models.items(), study.patients, study.horizon), study.centres
     )
     names = dict(zip(combined_learners(markers), (marker.name for marker in markers), strict=True))
     pairs = list(combinations(names, 2))

@@ -95,7 +95,7 @@ class Signatures:
 
     def ranked(self, study: Study, clinical: Maximum, sets: int) -> pd.DataFrame:
         """Set each signature's score statistics among those of random sets with its weights."""
-        models = {"alone": Maximum.of(np.empty((len(study), 0)), study.outcome), "added": clinical}
+        models = {"alone": Maximum.to_test(np.empty((len(study), 0)), study), "added": clinical}
         expression, rows = study.patients.expression, []
         everything = blocks(np.arange(study.gene_count), len(study))
         precisions = np.concatenate([precision(expression[:, block]) for block in everything])

@@ -17,6 +17,7 @@ from pyclassifiability.analyses.compare.permutation import permutation_tests
 from pyclassifiability.analyses.compare.result import Comparison
 from pyclassifiability.analyses.drivers import DRIVER_COLUMNS, drivers
 from pyclassifiability.analyses.for_whom.answer import for_whom_learners, for_whom_tables
+from pyclassifiability.analyses.gaps_and_centres import gaps_and_centres
 from pyclassifiability.analyses.genes import gene_count_learners, gene_tables
 from pyclassifiability.analyses.result import run_record
 from pyclassifiability.analyses.risks.tables import default_cutoff, failure_notes
@@ -126,6 +127,8 @@ def compare(
             )
         about_genes = gene_tables(workers, held_out, cohort.genes, study.whole())
 
+    found = gaps_and_centres(cohort, study, held_out.repeats())
+    scored, notes = scored | found.tables, [*found.notes, *notes]
     if average is not None:
         rows = drivers(average.model, study, cohort.genes)
         scored["drivers"] = pd.DataFrame(rows, columns=DRIVER_COLUMNS)

@@ -8,6 +8,7 @@ from pyclassifiability.analyses.genes import GeneCounts
 from pyclassifiability.analyses.study import (
     GivenFolds,
     Horizon,
+    centre_splits,
     check_learners,
     check_training_sets,
     folds_to_score,
@@ -100,6 +101,9 @@ def chosen_splits(chosen: CompareOptions, given: dict[str, Any], study: Study) -
     if chosen.folds is not None:
         refuse_given(given, ["scheme", "k", "repeats"], "beside --folds, which fixes it")
         return users_splits(chosen.folds, study)
+    if study.centres is not None:
+        refuse_given(given, ["scheme"], "beside --centre, which holds out whole centres")
+        return centre_splits(study, chosen.k, chosen.repeats)
     if study.outcome.time is not None:
         return _splits_over_time(chosen, study)
     small = len(study) <= _MOST_FOR_LEAVE_TWO_OUT and chosen.k is None
@@ -132,7 +136,11 @@ def _splits_over_time(chosen: CompareOptions, study: Study) -> draw.Splits:
 def for_whom_splits(splits: draw.Splits, study: Study) -> draw.Splits:
     """Return a few repeats. Folds too small to rank a subgroup's patients give way to fifths."""
     count = min(1 + len(splits.folds) // 10, _MOST_FOR_WHOM)
-    if splits.scheme == GIVEN or len(study) >= _SMALLEST_FOLD * len(splits.first(1).keys()):
+    if (
+        splits.scheme == GIVEN
+        or splits.centres is not None
+        or len(study) >= _SMALLEST_FOLD * len(splits.first(1).keys())
+    ):
         return splits.first(count)
     return draw.k_fold(
         strata(study), _K_OVER_TIME, draw.generators(study.seed, count, one_stream=False)

@@ -77,7 +77,8 @@ def _router_gain(plan: Plan, permutation: int) -> float:
     assert isinstance(multistep, MultiStep)
     losses = multistep.losses(whole).copy()
     generator = np.random.default_rng([plan.study.seed, permutation])
-    fates = strata(plan.study)
+    fates, centres = strata(plan.study), plan.study.centres
+    fates = fates if centres is None else fates * (centres.max() + 1) + centres
     for fate in np.unique(fates)[::-1] if permutation else ():
         losses[fates == fate] = generator.permutation(losses[fates == fate])
     return fit_router(whole.clinical, losses).aic_gain

@@ -59,7 +59,10 @@ def _performance(study: Study, held_out: HeldOut) -> pd.DataFrame:
     rows, poor = [], study.outcome.poor
     for model, probability in zip(held_out.models, held_out.risk, strict=True):
         wrong = held_out.wrong(model, poor)
-        error, repeats = measures.balanced_error(wrong, poor), measures.error_by_repeat(wrong, poor)
+        error, repeats = (
+            measures.balanced_error(wrong, poor, study.centres),
+            measures.error_by_repeat(wrong, poor),
+        )
         rows.append(
             {
                 "model": model,
@@ -68,7 +71,7 @@ def _performance(study: Study, held_out: HeldOut) -> pd.DataFrame:
                 "upper": error.upper,
                 "sensitivity": 1 - measures.class_error(wrong, poor).mean(),
                 "specificity": 1 - measures.class_error(wrong, ~poor).mean(),
-                "auc": measures.auc_within_folds(probability, poor, held_out.splits.folds),
+                "auc": measures.auc_within_folds(probability, poor, held_out.splits.compared),
                 "sd_between_repeats": repeats.std(ddof=1) if len(repeats) > 1 else np.nan,
             }
         )
@@ -101,7 +104,9 @@ def _differences(study: Study, held_out: HeldOut) -> pd.DataFrame:
         (
             model,
             reference,
-            *astuple(measures.error_difference(wrong[model], wrong[reference], poor)),
+            *astuple(
+                measures.error_difference(wrong[model], wrong[reference], poor, study.centres)
+            ),
         )
         for reference, model in combinations(held_out.models, 2)
     ]

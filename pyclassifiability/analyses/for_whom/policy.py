@@ -3,13 +3,14 @@
 import numpy as np
 import pandas as pd
 
+from pyclassifiability.analyses.risks.estimates import replicates_of, weightings
 from pyclassifiability.arrays import Floats
 from pyclassifiability.evaluation import HeldOut, Repeat
 from pyclassifiability.learners.assay import ASSAYED, POLICIES, UNASSAYED
 from pyclassifiability.learners.training import Study
 from pyclassifiability.measures.decisions import benefit_of_treating
-from pyclassifiability.measures.intervals import Z_95, Mean, Replicates, ratio
-from pyclassifiability.measures.sample import Sample, bootstrap_weights
+from pyclassifiability.measures.intervals import Z_95, Mean, ratio
+from pyclassifiability.measures.sample import Sample
 
 SHARES = np.arange(21) / 20
 _NAMES = ("value", "nearest", "random", "router")
@@ -20,8 +21,8 @@ def policy_table(study: Study, held_out: HeldOut, cutoff: float) -> pd.DataFrame
 
     ``gain`` is the net benefit less that of assaying nobody, paired on the same patients.
     """
-    weights, scored = bootstrap_weights(len(study), study.seed), held_out.shares_scored()
-    benefits, gains, caught, changes = Replicates(*scored), Replicates(*scored), Mean(), Mean()
+    weights, caught, changes = weightings(study), Mean(), Mean()
+    benefits, gains = replicates_of(held_out), replicates_of(held_out)
     for repeat in held_out.repeats():
         outcome = study.outcome.take(repeat.rows)
         if not outcome.can_be_scored(study.horizon):

@@ -8,14 +8,13 @@ import numpy as np
 import pandas as pd
 
 from pyclassifiability.analyses.added_value.information import Maximum, likelihood_ratio_test
-from pyclassifiability.analyses.risks.estimates import concordance, mean_over_repeats
+from pyclassifiability.analyses.risks.estimates import concordance, mean_over_repeats, weightings
 from pyclassifiability.arrays import Bools, Floats, Ints
 from pyclassifiability.cohort.encoding import is_factor
 from pyclassifiability.evaluation import HeldOut, Repeat
 from pyclassifiability.learners.nested import Marker, Nested
 from pyclassifiability.learners.training import Study
 from pyclassifiability.measures.intervals import Estimate, normal_interval
-from pyclassifiability.measures.sample import bootstrap_weights
 
 COLUMNS = ["variable", "group", "patients", "events", "gain", "lower", "upper", "p_value"]
 # A number with no more values than this, such as a grade, has a group for each.
@@ -60,17 +59,17 @@ def subgroup_table(
     groupings = {name: each for name, each in groupings.items() if len(each.names) > 1}
     design = Nested(clinical=True, marker=marker).design(study.whole()).matrix()
     p_values = _holm(np.array([_interaction_test(study, design, x) for x in groupings.values()]))
-    repeats, weights = list(pair.repeats()), bootstrap_weights(len(study), study.seed, _DRAWS)
+    repeats, weights = list(pair.repeats()), weightings(study, _DRAWS)
     rows = []
     for (variable, grouping), p_value in zip(groupings.items(), p_values, strict=True):
         for group, members in zip(grouping.names, grouping.members(), strict=True):
             counts = int(members.sum()), int(study.outcome.poor[members].sum())
-            gain = _gain(study, pair, repeats, members, weights)
+            gain = gain_among(study, pair, repeats, members, weights)
             rows.append((variable, group, *counts, *astuple(gain), p_value))
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
-def _gain(
+def gain_among(
     study: Study, pair: HeldOut, repeats: Sequence[Repeat], members: Bools, weights: Floats
 ) -> Estimate:
     """The models were not fitted to this group alone, so the gain's interval is a plain one."""
@@ -100,7 +99,7 @@ def _interaction_test(study: Study, design: Floats, grouping: Grouping) -> float
     # Each group has a level of its own, and patients outside the test a slope of their own.
     alike = np.column_stack([design, groups, values * ~tested.any(axis=1, keepdims=True)])
     products = (contrasts[:, :, None] * values[:, None, :]).reshape(len(study), -1)
-    fits = (Maximum.of(x, study.outcome) for x in (alike, np.column_stack([alike, products])))
+    fits = (Maximum.to_test(x, study) for x in (alike, np.column_stack([alike, products])))
     return likelihood_ratio_test(*fits)
 
 

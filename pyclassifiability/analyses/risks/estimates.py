@@ -14,6 +14,7 @@ from pyclassifiability.cohort.outcomes import Outcome
 from pyclassifiability.errors import InputError
 from pyclassifiability.evaluation import HeldOut, Plan, Repeat
 from pyclassifiability.learners.training import Study
+from pyclassifiability.measures.centres import jackknifed, with_jackknife
 from pyclassifiability.measures.discrimination import Pairs, SortedScores
 from pyclassifiability.measures.intervals import (
     Estimate,
@@ -84,7 +85,11 @@ class _Task:
 
 
 def of_one_model(
-    scores: Scores, scoring: Scoring, scored: Outcome, apparent: Scores | None = None
+    scores: Scores,
+    scoring: Scoring,
+    scored: Outcome,
+    apparent: Scores | None = None,
+    centres: Ints | None = None,
 ) -> Estimates:
     """Return a frozen model's estimates, whose only error is the sampling of those ``scored``."""
     estimates = {}
@@ -94,7 +99,7 @@ def of_one_model(
         estimates[measure, name] = Validated(
             apparent=missing if apparent is None else apparent[measure, name][..., 0],
             value=value,
-            standard_error=frozen_error(replicates, events)
+            standard_error=frozen_error(replicates, events, jackknifed(centres))
             if replicates.shape[-1] > 1
             else missing,
             repeats=1.0 - np.isnan(value),
@@ -134,7 +139,7 @@ def validated_estimates(
 
     values: dict[tuple[str, str], Mean | Median] = {}
     replicates: dict[tuple[str, str], Replicates] = {}
-    shares = held_out.shares_scored(usable)
+    shares, centres = held_out.shares_scored(usable), jackknifed(splits.centres)
     for scores, in_sample in scored:
         for key, each in scores.items():
             # A fit whose predictions hardly vary can have any slope at all.
@@ -144,7 +149,7 @@ def validated_estimates(
                 value = apparent[key][..., 0] - (in_sample[key][..., 0] - value)
             values.setdefault(key, average()).add(value)
             if each.shape[-1] > 1:
-                replicates.setdefault(key, Replicates(*shares, average)).add(each)
+                replicates.setdefault(key, Replicates(*shares, average, centres)).add(each)
 
     estimates: Estimates = {}
     for key, mean in values.items():
@@ -160,9 +165,19 @@ def validated_estimates(
     return _held_to_counts(estimates, scoring, outcome)
 
 
+def weightings(study: Study, draws: int = BOOTSTRAP_DRAWS) -> Floats:
+    """Return patients x weightings: all alike, these draws, and then without each centre."""
+    return with_jackknife(bootstrap_weights(len(study), study.seed, draws), study.centres)
+
+
+def replicates_of(held_out: HeldOut) -> Replicates:
+    """Return what gathers a measure of each repeat, taken under `weightings`."""
+    return Replicates(*held_out.shares_scored(), centres=jackknifed(held_out.splits.centres))
+
+
 def concordances(held_out: HeldOut, study: Study, draws: int = BOOTSTRAP_DRAWS) -> Floats:
     """Return repeats x models x weightings: the AUC or, over time, the c-index, and no more."""
-    weights = bootstrap_weights(len(study), study.seed, draws)
+    weights = weightings(study, draws)
     return np.array([concordance(repeat, study, weights) for repeat in held_out.repeats()])
 
 
@@ -177,7 +192,7 @@ def concordance(repeat: Repeat, study: Study, weights: Floats) -> Floats:
 
 def mean_over_repeats(values: Floats, held_out: HeldOut) -> tuple[float, float]:
     """Return the mean of a concordance's repeats x weightings, and its standard error."""
-    replicates = Replicates(*held_out.shares_scored())
+    replicates = replicates_of(held_out)
     for repeat in values:
         replicates.add(repeat)
     standard_error = _standard_error(replicates, "c_index", "plain", held_out.splits)
@@ -193,7 +208,7 @@ def _concordance(sample: Sample, score: Floats) -> Floats:
 
 def _score(plan: Plan, task: _Task) -> tuple[Scores, Scores | None]:
     """A repeat's scores and, for Harrell's correction, its fit's on its own training sample."""
-    outcome, weights = plan.study.outcome, bootstrap_weights(len(plan.study), plan.study.seed)
+    outcome, weights = plan.study.outcome, weightings(plan.study)
     scores = task.scoring.score(task.repeat, outcome, weights)
     if task.copies is None:
         return scores, None

@@ -126,14 +126,15 @@ class Scoring:
     def _in_one_pass(self, sample: Sample, repeat: Repeat, outcome: Outcome) -> Scores:
         """The measures whose time grows about linearly with the patients."""
         scores: Scores = {}
+        slope_of = calibration.slope_within_of if repeat.by_centre else calibration.slope_of
         for name, risk, score in zip(repeat.models, repeat.risk, repeat.score, strict=True):
             measures = self._at_the_horizon(sample, risk, score)
             if name != BASELINE:
                 curve = calibration.calibration_of(sample, risk, self.calibration_groups)
-                slopes = calibration.slope_of(sample, score)
+                slopes = slope_of(sample, score)
                 measures |= {"calibration_slope": slopes, "observed": curve[1]}
                 if outcome.kind == "time to event":
-                    measures["cpe_slope"] = calibration.slope_of(sample, score, all_follow_up=True)
+                    measures["cpe_slope"] = slope_of(sample, score, all_follow_up=True)
             if outcome.time is None:
                 measures["c_index"] = measures["auc"]
                 measures["inaccuracy"] = accuracy.absolute_error_of(sample, risk)

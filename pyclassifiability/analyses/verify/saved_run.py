@@ -69,6 +69,11 @@ class SavedRun:
                 f"{directory} holds a comparison over time. The plain R script has the paper's "
                 "models, which are for two classes."
             )
+        if record.cohort.get("missing") == "impute" or record.cohort.get("centre"):
+            raise InputError(
+                f"{directory} was run with --missing impute or --centre. The plain R script has "
+                "the paper's method, which knows neither."
+            )
         refuse_changed(directory, record, [COHORT])
         try:
             current = (

@@ -54,10 +54,16 @@ class _Evidence:
         return list(map(Smooth.of, clinical.terms, clinical.values))
 
     def columns(self, smooths: list[Smooth]) -> tuple[Floats, Floats]:
-        """Return patients x columns, the first all 1, and the scales of their priors."""
+        """Return patients x columns, the first all 1, and the scales of their priors.
+
+        Any centres come last. They keep the genes from standing in for a centre, and are left out
+        of the model, which is then that of an average centre.
+        """
+        centres = self.distinct.centre_indicators
         slopes = self.likelihood.unit * np.array([s for smooth in smooths for s in smooth.scales])
         blocks = [np.ones(len(self.distinct)), *(smooth.columns for smooth in smooths)]
-        return np.column_stack(blocks), np.append(_INTERCEPT_SCALE, slopes)
+        scales = np.r_[_INTERCEPT_SCALE, slopes, np.full(centres.shape[1], self.likelihood.unit)]
+        return np.column_stack([*blocks, centres - centres.mean(axis=0)]), scales
 
     def signatures(self, groups: list[Bools]) -> list[Signature]:
         """Return everyone's signature, and then each group's."""
@@ -155,9 +161,7 @@ class AllGenes(msgspec.Struct, frozen=True):
     beside_clinical: bool
 
     def fit(self, training: TrainingSet) -> WeightedGenes:
-        score = training.prevalidated(self).score
-        assert isinstance(score, WeightedGenes)
-        return score
+        return _weighted(self.prevalidate(training))
 
     def prevalidate(self, training: TrainingSet) -> Prevalidated:
         evidence = training.fitted(_Evidence)
@@ -171,7 +175,7 @@ class AllGenes(msgspec.Struct, frozen=True):
         return Prevalidated(score, values[evidence.place] / scale)
 
     def selected(self, training: TrainingSet) -> Ints:
-        score = self.fit(training)
+        score = _weighted(training.prevalidated(self))
         return score.genes[np.argsort(-np.abs(score.effects), kind="stable")[:_LEADING_GENES]]
 
     def methods(self, study: Study) -> str:
@@ -181,6 +185,11 @@ class AllGenes(msgspec.Struct, frozen=True):
             "beside the clinical variables for the combined model, and without them for the marker "
             "alone. It entered a regression only pre-validated, by approximate leave-one-out."
         )
+
+
+def _weighted(prevalidated: Prevalidated) -> WeightedGenes:
+    assert isinstance(prevalidated.score, WeightedGenes)
+    return prevalidated.score
 
 
 def _candidates(evidence: _Evidence, columns: Floats, scales: Floats) -> Iterator[_Candidate]:

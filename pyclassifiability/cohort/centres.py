@@ -1,0 +1,82 @@
+"""The hospital, study or batch that each patient comes from, and columns that look like one."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from pyclassifiability.arrays import Floats, Ints
+from pyclassifiability.cohort.encoding import as_factor
+from pyclassifiability.cohort.options import CohortOptions
+from pyclassifiability.cohort.outcomes import Outcome
+from pyclassifiability.cohort.table import Table
+from pyclassifiability.cohort.wording import name_words
+from pyclassifiability.errors import InputError
+
+_BATCH_WORDS = re.compile(
+    r"\b(cent(re|er)|site|hospital|institut(e|ion)|clinic|country|study|trial|data ?set|series"
+    r"|cohort|batch|plate|platform|run|lab|laboratory|scan ?date|tss)(e?s|id|\d+)?\b"
+)
+# The site of a tumour is no hospital.
+_BODY_WORDS = re.compile(r"\b(tumou?r|primary|anatomic(al)?|metasta\w+|relapse|recurrence)\b")
+_PATIENTS_PER_LEVEL, _LEVEL = 5, 0.01
+
+
+def read_centres(table: Table, name: str) -> pd.Series:
+    """Return the analysed patients' centres, of which there must be several."""
+    centres = as_factor(table.column(name)).rename(name)
+    if (count := centres.nunique()) < 2:
+        raise InputError(
+            f"Every analysed patient has the same {name!r}, so no centre can be held out. "
+            "Leave out --centre."
+        )
+    if 2 * count > len(centres):
+        raise InputError(
+            f"Column {name!r} has {count:,} different values among {len(centres):,} patients, too "
+            "many to compare patients within each. Give --centre a hospital, a study or a batch."
+        )
+    return centres
+
+
+def suspected_centres(table: Table, outcome: Outcome, options: CohortOptions) -> list[str]:
+    """Point out each column that is named like a batch, and goes with these patients' outcome."""
+    from scipy.special import chdtrc
+
+    outcomes = {j for name in options.outcome_columns().values() for j in table.matches(name)}
+    sentences = []
+    for j, (name, column) in enumerate(table.frame.items()):
+        words = name_words(name)
+        if j in outcomes or not _BATCH_WORDS.search(words) or _BODY_WORDS.search(words):
+            continue
+        codes = np.asarray(as_factor(column).cat.codes, np.int64)
+        known, count = codes >= 0, int(codes.max()) + 1
+        if not 2 <= count <= known.sum() / _PATIENTS_PER_LEVEL:
+            continue
+        p_value = chdtrc(count - 1, _chi_squared(codes[known], outcome.take(known)))
+        if p_value < _LEVEL:
+            test = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
+            sentences.append(
+                f"Column {name!r} looks like a centre or a batch, and the outcome differs between "
+                f"its {count} values ({test}). Genes that only tell these apart would seem to "
+                f"predict. To prevent that, give --centre {name!r}."
+            )
+    return sentences
+
+
+def _chi_squared(groups: Ints, outcome: Outcome) -> float:
+    """Pearson's statistic or, over time, the simple form of the log-rank statistic."""
+    if not outcome.events:
+        return 0.0
+    share = outcome.poor.mean()
+    exposure = np.full(len(outcome), share) if outcome.time is None else _nelson_aalen(outcome)
+    observed, expected = np.bincount(groups, outcome.poor), np.bincount(groups, exposure)
+    variance = expected * (1 - share) if outcome.time is None else expected
+    return float(np.sum((observed - expected)[variance > 0] ** 2 / variance[variance > 0]))
+
+
+def _nelson_aalen(outcome: Outcome) -> Floats:
+    """The cumulative hazard of the event, at each patient's own time."""
+    assert outcome.time is not None
+    _, position, leaving = np.unique(outcome.time, return_inverse=True, return_counts=True)
+    at_risk = leaving[::-1].cumsum()[::-1]
+    return np.asarray((np.bincount(position, outcome.poor) / at_risk).cumsum()[position])

@@ -1,0 +1,33 @@
+"""Where a cohort's expression was missing, and filling it with medians. It needs no pandas."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pyclassifiability.arrays import Floats, Ints
+
+_GENES_AT_ONCE = 2000  # To keep the memory small.
+
+
+@dataclass(frozen=True, eq=False)
+class GeneGaps:
+    """Each missing value's gene, in ascending order, and its patient."""
+
+    genes: Ints
+    patients: Ints
+
+    def fill(self, expression: Floats, rows: Ints) -> None:
+        """Give every gap in patients x genes, in place, its gene's median among these patients."""
+        expression[self.patients, self.genes] = np.nan
+        gappy, medians = np.unique(self.genes), np.zeros(expression.shape[1])
+        for genes in np.array_split(gappy, len(gappy) // _GENES_AT_ONCE + 1):
+            # A gene that none of them has is constant among them, whatever its value.
+            medians[genes] = np.nan_to_num(gene_medians(expression[np.ix_(rows, genes)]))
+        expression[self.patients, self.genes] = medians[self.genes]
+
+
+def gene_medians(values: Floats) -> Floats:
+    """Each gene's median, or NaN if it has no value. This is far quicker than `np.nanmedian`."""
+    ordered = np.sort(values, axis=0)  # Sorting puts the gaps last.
+    seen, each = (~np.isnan(ordered)).sum(axis=0), np.arange(values.shape[1])
+    return np.asarray((ordered[(seen - 1) // 2, each] + ordered[seen // 2, each]) / 2)

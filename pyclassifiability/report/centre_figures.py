@@ -1,0 +1,70 @@
+"""The forest plot of a model's performance in each centre."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from pyclassifiability.analyses.gaps_and_centres import GAIN, OBSERVED_EXPECTED, headline_rows
+from pyclassifiability.report import style
+from pyclassifiability.report.labels import COLOURS, INK, MUTED
+from pyclassifiability.report.style import drawing, line_count, required, wrapped
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from pyclassifiability.analyses.result import Result
+
+MOST_CENTRES = 20
+_EXAMPLE = """Any result of a cohort with a ``centre``.
+>>> source = pc.simulate("additive", patients=200, genes=10)
+>>> table = source.clinical.assign(poor=source.outcome.status, site=list("ABCD") * 50)
+>>> cohort = pc.Cohort(None, table, variables="size", outcome="poor", centre="site")
+>>> result = pc.compare(cohort, models="clinical", jobs=1)"""
+# Each measure's title, and the value that means chance, perfect calibration or no gain.
+_PANELS = {
+    "auc": ("AUC", 0.5),
+    "c_index": ("C-index", 0.5),
+    OBSERVED_EXPECTED: ("Observed / expected", 1.0),
+    GAIN: ("Gain over clinical", 0.0),
+}
+
+
+@style.figure_of(_EXAMPLE)
+def centres(result: Result, ax: Axes | None = None) -> Axes:
+    """The last model's discrimination, calibration and gain in each centre, and pooled.
+
+    Of more than twenty centres, those with the most events are drawn.
+    """
+    table, pooled = (
+        required(result.centres, "--centre"),
+        required(result.centres_pooled, "--centre"),
+    )
+    model = headline_rows(table)["model"].iloc[0]
+    table, pooled = table[table["model"] == model], pooled[pooled["model"] == model]
+    events = table.groupby("centre", sort=False)["events"].first()
+    events = events[events.index.isin(events.nlargest(MOST_CENTRES).index)]
+    labels = [wrapped(f"{name} ({count:,})", 20) for name, count in events.items()]
+    step = max(map(line_count, labels))
+    rows = [step * k for k in range(len(labels))]
+    summary = {"Pooled": rows[-1] + step + 0.5}
+    if pooled["spread"].notna().any():
+        summary["A new centre"] = summary["Pooled"] + 1
+    with drawing(ax, height=0.8, per_unit=0.24) as ax:
+        style.label_rows(ax, [*labels, *summary], [*rows, *summary.values()])
+        ax.set_xticks([])
+        ax.spines[:].set_visible(False)
+        for k, whole in enumerate(pooled.to_dict("records")):
+            title, guide = _PANELS[whole["measure"]]
+            panel = ax.inset_axes((k / len(pooled) + 0.02, 0, 1 / len(pooled) - 0.05, 1))
+            own = table[table["measure"] == whole["measure"]].set_index("centre").loc[events.index]
+            panel.hlines(rows, own["lower"], own["upper"], COLOURS["combined"], linewidth=2)
+            panel.plot(own["value"], rows, "o", color=COLOURS["combined"], markersize=4)
+            for row, limit in zip(summary.values(), ("", "new_centre_"), strict=False):
+                limits = whole[f"{limit}lower"], whole[f"{limit}upper"]
+                panel.plot(limits, [row, row], color=MUTED if limit else INK, linewidth=2)
+            panel.plot(whole["value"], summary["Pooled"], "D", color=INK, markersize=5)
+            panel.axvline(guide, **style.GUIDE)
+            panel.set(ylim=ax.get_ylim(), yticks=[], xlabel=title)
+            panel.locator_params(axis="x", nbins=2)
+            panel.spines[["top", "right", "left"]].set_visible(False)
+    return ax
