@@ -8,6 +8,8 @@ from .analyses.compare.analysis import compare as compare
 from .analyses.compare.over_time import RiskComparison as RiskComparison
 from .analyses.compare.result import Comparison as Comparison
 from .analyses.fit import fit as fit
+from .analyses.loading import load_result as load_result
+from .analyses.loading import rerun as rerun
 from .analyses.saved_model import SavedModel as SavedModel
 from .analyses.saved_model import load_model as load_model
 from .analyses.validation import Validation as Validation

@@ -22,6 +22,7 @@ from pyclassifiability.report.risk_figures import (
     risk_groups,
     roc,
 )
+from pyclassifiability.report.risk_thirds import risk_thirds
 
 __all__ = [
     "COLOURS",
@@ -41,6 +42,7 @@ __all__ = [
     "performance",
     "reclassification",
     "risk_groups",
+    "risk_thirds",
     "roc",
     "routers",
     "routing",

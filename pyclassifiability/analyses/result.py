@@ -1,24 +1,47 @@
 """What the results of all analyses have in common."""
 
+import inspect
 import platform
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, fields, replace
+from functools import partial, wraps
 from importlib.metadata import version
+from operator import methodcaller
 from os import PathLike
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, TypeVar, cast, get_type_hints
 
 import msgspec
 import numpy as np
 import pandas as pd
 
 from pyclassifiability import __version__
+from pyclassifiability.cohort.cells import write_csv
 from pyclassifiability.cohort.cohort import Cohort
+from pyclassifiability.cohort.options import CohortOptions
+from pyclassifiability.options import about, declared
+from pyclassifiability.storage import packing
+from pyclassifiability.storage.call import Call, InputFile
 from pyclassifiability.storage.folder import PACKAGE, RUN_FORMAT, FileWriter
+from pyclassifiability.storage.model_file import ModelFile, write_model
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+Analysis = TypeVar("Analysis", bound=Callable[..., "Result"])
+_MODEL_FILES = {"model": "validated-model.json", "given_model": "given-model.json"}
+# These change no result.
+_EXECUTION = ("jobs", "client", "checkpoint")
+
+
+class SaveOptions(msgspec.Struct, frozen=True):
+    """How a result is saved."""
+
+    figure_formats: Annotated[
+        tuple[Literal["svg", "pdf", "png"], ...],
+        about("write the figures as pdf, png or both, besides svg", "A,B"),
+    ] = ()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -26,6 +49,7 @@ class Result(ABC):
     """Tidy frames, each saved as a CSV file of its name, and the record saved as run.json.
 
     ``notes`` say what deserves a look, and ``methods`` are sentences on how its models were fitted.
+    For `rerun`, ``call`` holds the arguments, and ``given_model`` a model that was then adapted.
 
     Attributes
     ----------
@@ -47,6 +71,8 @@ class Result(ABC):
     run: Mapping[str, Any]
     notes: tuple[str, ...] = ()
     methods: tuple[str, ...] = ()
+    call: Call | None = None
+    given_model: ModelFile | None = None
     kept_and_lost: pd.DataFrame | None = None
     complete_cases: pd.DataFrame | None = None
     centres: pd.DataFrame | None = None
@@ -71,13 +97,45 @@ class Result(ABC):
         """Files other than tables that belong with the result, such as a model."""
         return {}
 
-    def save(self, directory: str | PathLike[str]) -> None:
-        """Write the tables as CSV to ``directory``, then report.html and its figures as SVG.
+    def data_files(self) -> dict[str, FileWriter]:
+        """Every file that `load_result` reads back, but for run.json."""
+        tables, values, models = self.tables(), {}, {}
+        files: dict[str, FileWriter] = {
+            f"{name}.csv": partial(write_csv, table) for name, table in tables.items()
+        }
+        files |= self.other_files()
+        elsewhere = {"cohort", "run", "call", *self.table_names().values()}
+        for name in (field.name for field in fields(self) if field.name not in elsewhere):
+            if isinstance(value := getattr(self, name), ModelFile):
+                own = (
+                    file
+                    for file, write in files.items()
+                    if getattr(write, "__self__", None) is value
+                )
+                models[name] = next(own, None) or _MODEL_FILES[name]
+                files[models[name]] = partial(write_model, value)
+            else:
+                values[name] = packing.pack(value, get_type_hints(type(self))[name])
+        types = {name: [packing.Column.of(x) for _, x in it.items()] for name, it in tables.items()}
+        cohort = packing.pack_cohort(self.cohort)
+        packed = packing.Packed(type(self).__name__, types, models, values, cohort)
+        return files | {packing.PACKED: methodcaller("write_bytes", msgspec.msgpack.encode(packed))}
 
-        An earlier run's files in the folder are replaced, and no others are. If drawing fails,
-        the tables are saved all the same.
+    def save(
+        self, directory: str | PathLike[str], *, figure_formats: str | Iterable[str] = ()
+    ) -> None:
+        """Write the tables as CSV, then report.html, its figures and the files for a manuscript.
+
+        If drawing fails, the tables are saved all the same.
+
+        Parameters
+        ----------
+        directory
+            An earlier run's files in this folder are replaced, and no others are.
+        figure_formats
+            "pdf", "png" or both, besides SVG.
         """
-        _report().save(self, directory)
+        _report().save(self, directory, figure_formats)
 
     @property
     def figures(self) -> tuple[str, ...]:
@@ -112,6 +170,39 @@ def _report() -> ModuleType:
     from pyclassifiability.report import saving
 
     return saving
+
+
+def file_options(*structs: type[msgspec.Struct]) -> list[str]:
+    """Return the names of those of these structs' options that name a file."""
+    options = (option for struct in structs for option in declared(struct).values())
+    return [option.name for option in options if option.metavar == "FILE"]
+
+
+def replayable(*structs: type[msgspec.Struct]) -> Callable[[Analysis], Analysis]:
+    """Make an analysis that takes these structs' options keep its arguments in its result."""
+    naming_files = ["clinical", "expression", *file_options(CohortOptions, *structs)]
+
+    def decorate(analysis: Analysis) -> Analysis:
+        names = list(inspect.signature(analysis).parameters)
+
+        @wraps(analysis)
+        def recorded(*positional: Any, **keywords: Any) -> Result:
+            result = analysis(*positional, **keywords)
+            given = dict(zip(names, positional, strict=False)) | keywords
+            given = {name: x for name, x in given.items() if name not in _EXECUTION}
+            if (model := given.pop("model", None)) is not None and model is not vars(result)[
+                "model"
+            ]:
+                result = replace(result, given_model=model)
+            if "cohort" in given and (cohort := given["cohort"]).paths:
+                del given["cohort"]
+                for role, path in cohort.paths.items():
+                    given[role] = InputFile.at(path, cohort.checksums[role])
+            return replace(result, call=Call.of(given, naming_files))
+
+        return cast(Analysis, recorded)
+
+    return decorate
 
 
 def run_record(

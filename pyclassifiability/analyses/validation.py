@@ -18,7 +18,7 @@ from pyclassifiability.analyses.external import External, external_parts
 from pyclassifiability.analyses.gaps_and_centres import gaps_and_centres
 from pyclassifiability.analyses.new_patients import UNSEEN_LEVEL, NewPatients, needing_genes, routes
 from pyclassifiability.analyses.recalibration import Method
-from pyclassifiability.analyses.result import run_record
+from pyclassifiability.analyses.result import replayable, run_record
 from pyclassifiability.analyses.risks.curves import RiskCurves
 from pyclassifiability.analyses.risks.estimates import (
     Estimates,
@@ -160,6 +160,7 @@ class ValidateOptions(msgspec.Struct, frozen=True):
     ] = None
 
 
+@replayable(Translation)
 def validate(
     model: SavedModel,
     clinical: Data,

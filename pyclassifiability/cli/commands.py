@@ -50,7 +50,7 @@ def describe(parser: ArgumentParser) -> Run:
 def compare(parser: ArgumentParser) -> Run:
     """Compare models on the same folds, and find whom the genes can be trusted for."""
     _add_tables(parser)
-    parser.add_argument("--out", required=True, metavar="DIR", help="the folder for results")
+    _add_result_folder(parser)
     _add_cohort_options(parser, VARIABLES, OUTCOME, GAPS_AND_CENTRES, GENES, FILES)
     run_comparison = _add_comparison(parser)
     return lambda args: run_comparison(_read_cohort(args), args)
@@ -63,7 +63,7 @@ def demo(parser: ArgumentParser) -> Run:
     """
     add = parser.add_argument
     add("--simulated", action="store_true", help="use a simulated cohort with a planted router")
-    add("--out", default="demo-results", metavar="DIR", help="(default: demo-results)")
+    _add_result_folder(parser, "demo-results")
     run_comparison = _add_comparison(parser)
 
     def run(args: Namespace) -> None:
@@ -91,7 +91,7 @@ def added_value(parser: ArgumentParser) -> Run:
     parser.add_argument(
         "--expression", metavar="FILE", help="genes, for a learnt score and signatures"
     )
-    parser.add_argument("--out", required=True, metavar="DIR", help="the folder for results")
+    _add_result_folder(parser)
     _add_cohort_options(parser, VARIABLES, MARKER, OUTCOME, GAPS_AND_CENTRES, GENES, FILES)
     add_options(parser, (options := declared(AddedValueOptions)).values())
     _add_execution_options(parser)
@@ -181,7 +181,7 @@ def validate(parser: ArgumentParser) -> Run:
     from pyclassifiability.analyses.saved_model import load_model
     from pyclassifiability.analyses.validation import ValidateOptions, validate
 
-    parser.add_argument("--out", required=True, metavar="DIR", help="the folder for results")
+    _add_result_folder(parser)
     names = [*_add_new_patients(parser), *declared(ValidateOptions)]
     add_options(parser, declared(ValidateOptions).values())
     add_options(parser, [declared(CohortOptions)["risk_groups"]])
@@ -192,6 +192,22 @@ def validate(parser: ArgumentParser) -> Run:
         result = validate(model, args.clinical, args.expression, horizon=args.horizon, **options)
         _shown(result.cohort)
         _save(result, args)
+
+    return run
+
+
+def rerun(parser: ArgumentParser) -> Run:
+    """Run a saved analysis again, from its record and its unchanged input files."""
+    parser.add_argument("directory", metavar="DIR", help="a folder of results")
+    _add_result_folder(parser)
+    _add_execution_options(parser)
+
+    def run(args: Namespace) -> None:
+        from pyclassifiability.analyses.loading import figure_formats, load_result, rerun
+
+        args.figure_formats = args.figure_formats or figure_formats(args.directory)
+        with _holding(type(load_result(args.directory)), args) as execution:
+            _save(rerun(args.directory, **execution), args)
 
     return run
 
@@ -247,7 +263,27 @@ def doctor(parser: ArgumentParser) -> Run:
     return run
 
 
-COMMANDS = (demo, describe, compare, added_value, fit, predict, validate, verify, export, doctor)
+COMMANDS = (
+    demo,
+    describe,
+    compare,
+    added_value,
+    fit,
+    predict,
+    validate,
+    rerun,
+    verify,
+    export,
+    doctor,
+)
+
+
+def _add_result_folder(parser: ArgumentParser, default: str | None = None) -> None:
+    from pyclassifiability.analyses.result import SaveOptions
+
+    about = "the folder for results" + f" (default: {default})" * bool(default)
+    parser.add_argument("--out", required=not default, default=default, metavar="DIR", help=about)
+    add_options(parser, declared(SaveOptions).values())
 
 
 def _add_tables(parser: ArgumentParser) -> None:
@@ -327,12 +363,12 @@ def _holding(kind: "type[Result]", args: Namespace) -> Iterator[dict[str, Any]]:
 
     checkpoint = Path(args.out) / _CHECKPOINT
     with holding(Path(args.out)):
-        check_folder(kind, args.out)
+        check_folder(kind, args.out, args.figure_formats)
         yield {"jobs": args.jobs, "client": args.scheduler, "checkpoint": checkpoint}
         discard(checkpoint)
 
 
 def _save(result: "Result", args: Namespace) -> None:
     print(result.summary(), flush=True)
-    result.save(args.out)
+    result.save(args.out, **given(args, ["figure_formats"]))
     print(f"\nResults are in {args.out}")

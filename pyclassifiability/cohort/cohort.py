@@ -3,6 +3,7 @@
 import copy
 import warnings
 from collections.abc import Collection
+from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
@@ -81,8 +82,8 @@ class Cohort:
         Where missing values cost over a tenth of the patients, how those differ; see `Result`.
     notes
         What was done to the data. Those that start with "Warning: " are also a `DataWarning`.
-    checksums
-        SHA-256 of each input file.
+    checksums, paths
+        The SHA-256 of each input file; and where each lies, if no input was a data frame.
     simulated
         Whether `simulate` made it, so that results can say so.
 
@@ -131,6 +132,7 @@ class Cohort:
     flow: pd.DataFrame
     baseline: pd.DataFrame
     notes: tuple[str, ...] = ()
+    paths: dict[str, Path] | None = None
     simulated = False
 
     def __init__(

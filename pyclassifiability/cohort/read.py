@@ -53,6 +53,8 @@ def read_cohort(expression: Data | None, clinical: Data, **options: Any) -> Coho
     inputs = read_inputs(expression, clinical, CohortOptions.of(**options))
     cohort = Cohort(inputs.expression, inputs.clinical, **options)
     cohort.checksums = inputs.checksums()
+    if not any(isinstance(data, pd.DataFrame) for data in (expression, clinical)):
+        cohort.paths = {role: source.path.absolute() for role, source in inputs.sources.items()}
     del inputs
     release_freed_memory()
     return cohort

@@ -11,6 +11,7 @@ from pyclassifiability.analyses.compare.result import Comparison
 from pyclassifiability.analyses.result import Result
 from pyclassifiability.analyses.validation import MarkerValidation, Validation, ValidationOverTime
 from pyclassifiability.report import answers
+from pyclassifiability.report.risk_thirds import has_risk_thirds
 from pyclassifiability.storage.analysed_cohort import COHORT
 
 Draw = Callable[..., Any]
@@ -47,6 +48,7 @@ _CURVES: Shown = {
     figures.roc: _always,
     figures.auc_over_time: _has("auc_over_time"),
     figures.calibration: _always,
+    figures.risk_thirds: has_risk_thirds,
     figures.decision_curve: _always,
     **_CENTRES,
 }
@@ -93,7 +95,9 @@ _KINDS: dict[type, Kind] = {
             **_RISK_FIGURES,
             **_FOR_WHOM,
             **_GENE_FIGURES,
-            figures.nomogram: lambda result: not result.verdict.nomogram_obstacles,
+            figures.nomogram: lambda result: (
+                result.verdict and not result.verdict.nomogram_obstacles
+            ),
         },
         ("model.json",),
     ),

@@ -66,7 +66,7 @@ def within_groups(result: Comparison, ax: Axes | None = None) -> Axes:
 @style.figure_of(style.VALIDATION)
 def performance(result: Validation, ax: Axes | None = None) -> Axes:
     """A saved two-class model's measures in the new cohort, with 95% intervals."""
-    table, colour = result.measures, COLOURS[result.model.name]
+    table, colour = result.measures, COLOURS[result.run["options"]["model"]]
     with drawing(ax, height=0.55, per_unit=0.34) as ax:
         for row, estimate in enumerate(table[["validated", "lower", "upper"]].to_numpy()):
             style.interval(ax, row, estimate, colour, ".2f")

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
     Risks = RiskValidation | RiskCurves
 
-_ALSO = "That of `compare`, or `validate` for a model of `fit`, serves too if it is over time."
+ALSO = "That of `compare`, or `validate` for a model of `fit`, serves too if it is over time."
 
 MOST_GROUPS = 6
 # The tints of a move to the right category, of none, and of a move to the wrong one.
@@ -38,7 +38,8 @@ _PANEL_LINES = 7
 @style.figure_of(style.RISKS)
 def four_models(result: RiskValidation, ax: Axes | None = None) -> Axes:
     """The measure that decides the verdict, validated and apparent. Higher is better."""
-    return _concordances(result, result.verdict.measure, RISK_MODELS, ax)
+    measure = "auc" if result.run["options"]["horizon"] is None else "c_index"
+    return _concordances(result, measure, RISK_MODELS, ax)
 
 
 @style.figure_of(style.COMPARISON_OVER_TIME)
@@ -53,7 +54,7 @@ def _with_covariates(result: Risks) -> list[str]:
     return [model for model in result.roc["model"].unique() if model != BASELINE]
 
 
-def _leading(result: Risks) -> str:
+def leading(result: Risks) -> str:
     """The model that a figure shows more of. Picking the best would flatter it."""
     models = _with_covariates(result)
     return "averaged" if "averaged" in models else models[-1]
@@ -74,14 +75,14 @@ def _concordances(result: Risks, measure: str, models: Sequence[str], ax: Axes |
     return ax
 
 
-@style.figure_of(style.RISKS, f"{_ALSO} So does a two-class `Validation`.")
+@style.figure_of(style.RISKS, f"{ALSO} So does a two-class `Validation`.")
 def roc(result: Risks | Validation, ax: Axes | None = None) -> Axes:
     """Validated ROC curves: for poor prognosis, or for an event by the horizon."""
     with drawing(ax, height=4.3) as ax:
         if not isinstance(result, RiskValidation | RiskCurves):
             predictions = result.predictions
             curve = measures.roc_curve(predictions["truth"], predictions["probability"])
-            line = style.model_line(result.model.name)
+            line = style.model_line(result.run["options"]["model"])
             ax.plot(curve.false_positive_rate, curve.sensitivity, **line)
         else:
             for model in _with_covariates(result):
@@ -93,7 +94,7 @@ def roc(result: Risks | Validation, ax: Axes | None = None) -> Axes:
     return ax
 
 
-@style.figure_of(style.RISKS_OVER_TIME, _ALSO)
+@style.figure_of(style.RISKS_OVER_TIME, ALSO)
 def auc_over_time(result: Risks, ax: Axes | None = None) -> Axes:
     """The validated AUC for an event by each time, with one model's 95% intervals."""
     table = required(result.auc_over_time, "a time-to-event outcome")
@@ -101,22 +102,22 @@ def auc_over_time(result: Risks, ax: Axes | None = None) -> Axes:
         for model in _with_covariates(result):
             rows = table[table["model"] == model]
             ax.plot(rows["time"], rows["validated"], marker="o", ms=2.5, **style.model_line(model))
-        band = table.loc[table["model"] == _leading(result), ["time", "lower", "upper"]].to_numpy()
-        ax.fill_between(*band.T, color=COLOURS[_leading(result)], alpha=0.12, linewidth=0)
+        band = table.loc[table["model"] == leading(result), ["time", "lower", "upper"]].to_numpy()
+        ax.fill_between(*band.T, color=COLOURS[leading(result)], alpha=0.12, linewidth=0)
         ax.axhline(0.5, **style.GUIDE)
-        ax.set(xlabel=_time_label(result), ylabel="AUC")
+        ax.set(xlabel=time_label(result), ylabel="AUC")
         ax.set_ylim(top=1.005)
         ax.grid(axis="y")
         style.legend_above(ax)
     return ax
 
 
-@style.figure_of(style.RISKS, _ALSO)
+@style.figure_of(style.RISKS, ALSO)
 def calibration(result: Risks, ax: Axes | None = None) -> Axes:
     """Observed against predicted risk in groups of patients, validated, with 95% intervals."""
     table = result.calibration.dropna(subset=["predicted", "observed"])
     symbols = {"clinical": "s"} if "clinical" in _with_covariates(result) else {}
-    symbols[_leading(result)] = "o"
+    symbols[leading(result)] = "o"
     table = table[table["model"].isin(symbols)]
     with drawing(ax, height=4.3) as ax:
         for model, symbol in symbols.items():
@@ -131,7 +132,7 @@ def calibration(result: Risks, ax: Axes | None = None) -> Axes:
     return ax
 
 
-@style.figure_of(style.RISKS, _ALSO)
+@style.figure_of(style.RISKS, ALSO)
 def decision_curve(result: Risks, ax: Axes | None = None) -> Axes:
     """The validated net benefit of treating patients whose risk is above each threshold."""
     curves = result.decision_curve.pivot(index="threshold", columns="model", values="validated")
@@ -148,7 +149,7 @@ def decision_curve(result: Risks, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _time_label(result: Risks) -> str:
+def time_label(result: Risks) -> str:
     return wrapped(f"Time ({result.cohort.options.time})", 56)
 
 
@@ -157,7 +158,7 @@ def reclassification(result: RiskValidation, ax: Axes | None = None) -> Axes:
     """Patients by their risk category under the clinical and under the combined model."""
     table = result.reclassification
     names = [name.replace(" to under ", " to ") for name in table["combined"].unique()]
-    size, horizon = len(names), result.model.horizon
+    size, horizon = len(names), result.run["options"]["horizon"]
     titles = ["Poor prognosis", "Good prognosis"]
     if horizon is not None:
         titles = [f"Event by {horizon:g}", f"No event by {horizon:g}"]
@@ -190,14 +191,11 @@ def risk_groups(result: RiskValidation, ax: Axes | None = None) -> Axes:
     The curves are 1 - Kaplan-Meier, or Aalen-Johansen with competing events. Ticks mark censoring.
     Of more than six groups, the six largest are drawn.
     """
-    from matplotlib.ticker import MaxNLocator
-
     curves = required(result.risk_group_curves, "risk groups and a time-to-event outcome")
     sizes = curves.groupby(["group", "marker"])["at_risk"].max().groupby("group").sum()
     curves = curves[curves["group"].isin(sizes.nlargest(MOST_GROUPS).index)]
     end, highest = curves["time"].max(), max(np.ceil(curves["risk"].max() * 5) / 5, 0.2)
-    times = np.asarray(MaxNLocator(7, steps=[1, 2, 3, 5, 10]).tick_values(0, end))
-    times, left = times[times <= end], -0.06 * end
+    times, left = round_times(end), -0.06 * end
     with drawing(ax, height=0.55, per_unit=LINE) as ax:
         y = 0.0
         labels: dict[float, str] = {}
@@ -210,29 +208,39 @@ def risk_groups(result: RiskValidation, ax: Axes | None = None) -> Axes:
             labels |= {level: f"{k * highest / 2:.0%}" for k, level in enumerate(levels)}
             y = floor + 0.9
             labels[y] = "Time"
-            _row(ax, y, times, [f"{time:g}" for time in times], MUTED)
+            text_row(ax, y, times, [f"{time:g}" for time in times], MUTED)
             for side, curve in members.groupby("marker"):
                 y += 1.05
                 labels[y] = f"At risk, {side}"
-                _curve(ax, curve, floor - _PANEL_LINES * curve["risk"].to_numpy() / highest)
-                _row(ax, y, times, [f"{n:,}" for n in _at_risk(curve, times)], _SIDES[str(side)][0])
+                heights = floor - _PANEL_LINES * curve["risk"].to_numpy() / highest
+                step_curve(ax, curve, heights, *_SIDES[str(side)])
+                text_row(
+                    ax, y, times, [f"{n:,}" for n in at_risk(curve, times)], _SIDES[str(side)][0]
+                )
             y += 1.4
         for side, (colour, dashes) in _SIDES.items():
             ax.plot([], [], dashes, color=colour, label=f"Cumulative risk, marker {side}")
         ax.set_yticks(list(labels), list(labels.values()), fontsize=SMALL)
-        ax.set(xlim=(left, 1.04 * end), ylim=(y - 0.8, -0.3), xticks=[], xlabel=_time_label(result))
+        ax.set(xlim=(left, 1.04 * end), ylim=(y - 0.8, -0.3), xticks=[], xlabel=time_label(result))
         ax.spines[:].set_visible(False)
         style.legend_above(ax)
     return ax
 
 
-def _at_risk(curve: pd.DataFrame, times: Floats) -> list[int]:
+def round_times(end: float) -> Floats:
+    from matplotlib.ticker import MaxNLocator
+
+    times = np.asarray(MaxNLocator(7, steps=[1, 2, 3, 5, 10]).tick_values(0, end))
+    return times[times <= end]
+
+
+def at_risk(curve: pd.DataFrame, times: Floats) -> list[int]:
     """How many were still followed and free of any event, just before each time."""
     return list(np.r_[curve["at_risk"], 0][np.searchsorted(curve["time"], times)])
 
 
-def _curve(ax: Axes, curve: pd.DataFrame, y: Floats) -> None:
-    (colour, dashes), x = _SIDES[curve["marker"].iloc[0]], curve["time"].to_numpy()
+def step_curve(ax: Axes, curve: pd.DataFrame, y: Floats, colour: str, dashes: str) -> None:
+    x = curve["time"].to_numpy()
     ax.step(x, y, dashes, where="post", color=colour, linewidth=1.3)
     # Ticks closer together than a hair's breadth would only make the file larger.
     censored = np.flatnonzero(curve["censored"])
@@ -240,6 +248,6 @@ def _curve(ax: Axes, curve: pd.DataFrame, y: Floats) -> None:
     ax.plot(x[ticks], y[ticks], "|", color=colour, markersize=4, markeredgewidth=0.5)
 
 
-def _row(ax: Axes, y: float, times: Floats, cells: list[str], colour: str) -> None:
+def text_row(ax: Axes, y: float, times: Floats, cells: list[str], colour: str) -> None:
     for time, cell in zip(times, cells, strict=True):
         ax.text(time, y, cell, ha="center", va="center_baseline", color=colour, fontsize=SMALL)

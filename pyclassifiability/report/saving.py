@@ -1,31 +1,36 @@
 """What a result can do in users' hands: be saved with its report, drawn, or shown in a notebook."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache, partial
+from itertools import product, starmap
 from operator import methodcaller
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
+import msgspec
 import pandas as pd
 from markupsafe import Markup
 
 from pyclassifiability.analyses.added_value.model_tables import RATIO_NAMES
-from pyclassifiability.analyses.result import Result
-from pyclassifiability.cohort.cells import write_csv
+from pyclassifiability.analyses.loading import FirstFormat
+from pyclassifiability.analyses.result import Result, SaveOptions
 from pyclassifiability.cohort.wording import counted
-from pyclassifiability.errors import ClassifiabilityError, InputError
-from pyclassifiability.report import cells, labels
-from pyclassifiability.report.catalogue import kind_of
+from pyclassifiability.errors import ClassifiabilityError, DataWarning, InputError
+from pyclassifiability.options import checked
+from pyclassifiability.report import cells, labels, manuscript
+from pyclassifiability.report.catalogue import Draw, kind_of
 from pyclassifiability.report.for_whom_figures import MOST_VARIABLES
 from pyclassifiability.report.risk_figures import MOST_GROUPS
-from pyclassifiability.report.style import as_svg
+from pyclassifiability.report.style import as_file
+from pyclassifiability.report.word import word_document
 from pyclassifiability.storage.folder import FileWriter, ResultFolder, holding
+from pyclassifiability.storage.packing import PACKED
 
 if TYPE_CHECKING:
     import jinja2
 
-_REPORT, _FIGURE = "report.html", "figures/{}.svg"
+_REPORT, _WORD, _FIGURE = "report.html", "manuscript.docx", "figures/{}.{}"
 
 
 class ReportError(ClassifiabilityError):
@@ -33,7 +38,15 @@ class ReportError(ClassifiabilityError):
 
 
 def figure_names(result: Result) -> list[str]:
-    return list(kind_of(type(result)).figures_of(result))
+    return list(_figures(result))
+
+
+def _figures(result: Result) -> dict[str, Draw]:
+    kind = kind_of(type(result))
+    if isinstance(result, FirstFormat) and _REPORT in result.files:
+        every = kind.every_figure().items()
+        return {name: draw for name, draw in every if _FIGURE.format(name, "svg") in result.files}
+    return kind.figures_of(result)
 
 
 def plot(result: Result, figure: str | None, ax: Any, options: Mapping[str, Any]) -> Any:
@@ -43,25 +56,28 @@ def plot(result: Result, figure: str | None, ax: Any, options: Mapping[str, Any]
     return functions[figure](result, ax, **options)
 
 
-def check_folder(kind: type[Result], directory: str | PathLike[str]) -> None:
+def check_folder(
+    kind: type[Result], directory: str | PathLike[str], figure_formats: Iterable[str] | None = None
+) -> None:
     """Refuse a folder that such a result could not be saved to, before the work is done."""
     tables = [f"{name}.csv" for name in kind.table_names()]
-    figures = map(_FIGURE.format, kind_of(kind).every_figure())
-    names = [*tables, *kind_of(kind).other_files, _REPORT, *figures]
-    ResultFolder(directory, kind.analysis).check(names)
+    figures = starmap(_FIGURE.format, product(kind_of(kind).every_figure(), _forms(figure_formats)))
+    own = [*kind_of(kind).other_files, PACKED, _REPORT, _WORD, *manuscript.FILES]
+    ResultFolder(directory, kind.analysis).check([*tables, *own, *figures])
 
 
-def save(result: Result, directory: str | PathLike[str]) -> None:
+def save(result: Result, directory: str | PathLike[str], figure_formats: Iterable[str]) -> None:
     """Write the tables and run.json in place of an earlier run's, then the report and figures."""
-    tables: dict[str, FileWriter] = {
-        f"{name}.csv": partial(write_csv, table) for name, table in result.tables().items()
-    }
-    folder = ResultFolder(directory, result.analysis)
+    folder, forms = ResultFolder(directory, result.analysis), _forms(figure_formats)
+    run = dict(result.run)
+    if result.call is not None:
+        run["call"] = msgspec.to_builtins(result.call.relative_to(folder.path))
+    files = _writers(result.files) if isinstance(result, FirstFormat) else result.data_files()
     saved = f"Every computed result is saved in {folder.path}, but"
     with holding(folder.path):
-        folder.replace(result.run, tables | result.other_files())
+        folder.replace(run, files)
         try:
-            failures = _add_report(result, folder)
+            failures = _add_report(result, folder, forms)
         except InputError as error:
             raise InputError(f"{saved} the report is not. {error}") from error
         except Exception as error:
@@ -71,18 +87,38 @@ def save(result: Result, directory: str | PathLike[str]) -> None:
         raise ReportError(f"{saved} the report lacks {causes}.") from next(iter(failures.values()))
 
 
-def _add_report(result: Result, folder: ResultFolder) -> dict[str, Exception]:
+def _forms(figure_formats: Iterable[str] | None) -> list[str]:
+    chosen = checked(SaveOptions, {"figure_formats": figure_formats})
+    return list(dict.fromkeys(["svg", *chosen.figure_formats]))
+
+
+def _writers(contents: Mapping[str, bytes]) -> dict[str, FileWriter]:
+    return {name: methodcaller("write_bytes", content) for name, content in contents.items()}
+
+
+def _add_report(result: Result, folder: ResultFolder, forms: list[str]) -> dict[str, Exception]:
     """Write the report with whatever figures can be drawn, and return the others' errors."""
-    drawings: dict[str, str | None] = {}
-    failures = {}
-    for name, draw in kind_of(type(result)).figures_of(result).items():
-        try:
-            drawings[name] = as_svg(partial(draw, result), name)
-        except Exception as error:
-            drawings[name], failures[name] = None, error
-    texts = {_FIGURE.format(name): svg for name, svg in drawings.items() if svg}
-    texts[_REPORT] = report_page(result, drawings)
-    folder.add({name: methodcaller("write_text", text, "utf-8") for name, text in texts.items()})
+    # Release 1's report stays as it is, since its folder lacks much of what a report says.
+    kept = result.files if isinstance(result, FirstFormat) else {}
+    contents, failures = dict[str, bytes](), {}
+    for (name, draw), form in product(_figures(result).items(), forms):
+        if (file := _FIGURE.format(name, form)) not in kept:
+            try:
+                contents[file] = as_file(partial(draw, result), name, form)
+            except DataWarning:  # The caller has made it an error.
+                raise
+            except Exception as error:
+                failures[name] = error
+    more = {}
+    if not kept:
+        drawn = {name: contents.get(_FIGURE.format(name, "svg")) for name in _figures(result)}
+        page = report_page(
+            result, {name: svg.decode() if svg else None for name, svg in drawn.items()}
+        )
+        contents[_REPORT], more = page.encode(), manuscript.files(result)
+    if report := contents.get(_REPORT, kept.get(_REPORT)):
+        contents[_WORD] = word_document(report.decode())
+    folder.add(_writers(contents) | more)
     return failures
 
 

@@ -18,7 +18,7 @@ from unicodedata import east_asian_width
 
 import numpy as np
 
-from pyclassifiability.errors import InputError
+from pyclassifiability.errors import DataWarning, InputError
 from pyclassifiability.report.labels import COLOURS, INK, MODELS, MUTED, RULE
 
 if TYPE_CHECKING:
@@ -35,6 +35,15 @@ _LATIN_FONTS = ("Arial", "Liberation Sans", "DejaVu Sans")
 _CJK_FONTS = ("Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei", "Yu Gothic")
 _OURS = "pyclassifiability"
 _MARGIN = 0.4
+# What journals ask of a figure with lines and text.
+_DOTS_PER_INCH = 600
+# Left out, since they change from one saving to the next.
+_METADATA = {
+    "svg": ("Creator", "Date", "Format", "Type"),
+    "pdf": ("Creator", "Producer", "CreationDate"),
+    "png": ("Software",),
+}
+_NO_GLYPH = "Glyph .* missing from|Matplotlib currently does not"
 
 _T = TypeVar("_T")
 _Figure = TypeVar("_Figure", bound=Callable[..., Any])
@@ -124,21 +133,34 @@ def drawing(ax: Axes | None, height: float, per_unit: float = 0) -> Iterator[Axe
         ax.figure.set_size_inches(WIDTH, height + per_unit * abs(top - bottom))
 
 
-def as_svg(draw: Callable[[Axes], object], name: str) -> str:
-    """One drawing, laid out once and without pyplot. The same result gives the same bytes."""
+def as_file(draw: Callable[[Axes], object], name: str, form: str) -> bytes:
+    """One drawing as SVG, PDF or PNG, without pyplot. The same result gives the same bytes."""
     from matplotlib import rc_context
-    from matplotlib.backends.backend_svg import FigureCanvasSVG
+    from matplotlib.backend_bases import get_registered_canvas_class
     from matplotlib.figure import Figure
     from matplotlib.layout_engine import TightLayoutEngine
 
-    with _style(), rc_context({"svg.hashsalt": name}), warnings.catch_warnings():
-        # The file holds text and not outlines, so the viewer's fonts supply every glyph.
-        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
-        figure, file = Figure(dpi=72), io.StringIO()
-        canvas = FigureCanvasSVG(figure)
+    with _style(), rc_context({"svg.hashsalt": name}), warnings.catch_warnings(record=True) as met:
+        warnings.filterwarnings("always", _NO_GLYPH)
+        figure, file = Figure(dpi=_DOTS_PER_INCH if form == "png" else 72), io.BytesIO()
+        canvas = get_registered_canvas_class(form)(figure)
         draw(_own_axes(figure))
         TightLayoutEngine(pad=_MARGIN).execute(figure)
-        canvas.print_figure(file, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+        metadata = dict.fromkeys(_METADATA[form])
+        canvas.print_figure(
+            file, _DOTS_PER_INCH if form != "svg" else 72, format=form, metadata=metadata
+        )
+    others = [one for one in met if not re.match(_NO_GLYPH, str(one.message))]
+    for one in others:
+        warnings.warn(one.message, stacklevel=2)
+    # An SVG file holds text and not outlines, so the viewer's fonts supply every glyph.
+    if form != "svg" and len(others) < len(met):
+        warnings.warn(
+            f"No installed font has some of the characters in {name}.{form}, so they show as "
+            f"boxes. Use {name}.svg, or install a font such as {_CJK_FONTS[0]}.",
+            DataWarning,
+            stacklevel=2,
+        )
     return file.getvalue()
 
 
@@ -164,6 +186,7 @@ def _style() -> AbstractContextManager[None]:
         "text.color": INK,
         "text.parse_math": False,
         "svg.fonttype": "none",
+        "pdf.fonttype": 42,
         "image.composite_image": False,
         "legend.frameon": False,
         "lines.linewidth": 1.6,
@@ -212,8 +235,11 @@ def label_rows(ax: Axes, labels: Sequence[str], rows: Sequence[float] | None = N
     ax.grid(axis="x")
 
 
-def legend_above(ax: Axes, columns: int = 3) -> None:
+def legend_above(ax: Axes, columns: int = 3, title: str | None = None) -> None:
     ax.legend(
+        title=title,
+        title_fontsize=SMALL,
+        alignment="left",
         loc="lower left",
         bbox_to_anchor=(0, 1),
         ncols=columns,

@@ -49,7 +49,8 @@ _FIRST_HEADERS = (
 class Record(msgspec.Struct, frozen=True):
     """What every run.json holds. An analysis may add entries of its own.
 
-    ``inputs`` and ``files`` give the checksum of each file that was read and written.
+    ``inputs`` and ``files`` give the checksum of each file that was read and written, and
+    ``call`` is what `rerun` repeats.
     """
 
     package: str
@@ -61,6 +62,7 @@ class Record(msgspec.Struct, frozen=True):
     simulated: bool = False
     inputs: dict[str, str] = {}
     versions: dict[str, str] = {}
+    call: dict[str, Any] | None = None
 
 
 def read_record(directory: Path) -> Record:

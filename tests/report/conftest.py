@@ -2,7 +2,7 @@ from functools import cache
 
 import pytest
 
-from tests.report.results import EVERY_KIND
+from tests.report.results import EVERY_KIND, FURTHER_KINDS
 
 
 @pytest.fixture(scope="session")
@@ -12,7 +12,7 @@ def folder_of(tmp_path_factory):
     @cache
     def saved(kind):
         folder = tmp_path_factory.mktemp("report")
-        EVERY_KIND[kind]().save(folder)
+        (EVERY_KIND | FURTHER_KINDS)[kind]().save(folder)
         return folder
 
     return saved

@@ -78,6 +78,16 @@ def risk_validation():
     return validate(survival().saved_model, follow_up("time to event", 2), risk_groups=ROUTER)
 
 
+@cache
+def over_time():
+    """A comparison, and a saved model's validation on other patients."""
+    stated = {"variables": list(NAMES.values()), "time": "$t^{$", "event": "status"}
+    cohort = Cohort(None, follow_up("time to event", 1), **stated)
+    compared = compare(cohort, horizon=HORIZON, models="clinical", repeats=1, jobs=1)
+    model = fit(cohort, "clinical", horizon=HORIZON)
+    return compared, validate(model, follow_up("time to event", 2))
+
+
 EVERY_KIND = {
     "compare": comparison,
     "compare 28": lambda: comparison(28),
@@ -86,4 +96,21 @@ EVERY_KIND = {
     "gene score": gene_score,
     "validate": validation,
     "validate risk": risk_validation,
+}
+
+
+@cache
+def with_gaps_and_centres():
+    expression, clinical = tables(90)
+    expression.iloc[::9, 3] = clinical.iloc[::7, 0] = np.nan
+    clinical.loc[clinical.index[::8], ROUTER] = np.nan
+    stated = {"variables": list(clinical)[:-1], "outcome": "poor", "missing": "impute"}
+    cohort = Cohort(expression, clinical.assign(site=[1, 2, 3] * 30), centre="site", **stated)
+    return added_value(cohort, jobs=1)
+
+
+FURTHER_KINDS = {
+    "gaps and centres": with_gaps_and_centres,
+    "compare over time": lambda: over_time()[0],
+    "validate over time": lambda: over_time()[1],
 }

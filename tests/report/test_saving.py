@@ -57,7 +57,7 @@ def test_a_page_that_fails_leaves_the_tables_and_no_earlier_report(tmp_path, mon
     monkeypatch.setattr(saving, "report_page", fail)
     with pytest.raises(ReportError, match=r"Every computed result is saved.*no ink"):
         validation().save(tmp_path)
-    assert files_in(tmp_path).keys() == {"measures.csv", "predictions.csv", "run.json"}
+    assert files_in(tmp_path).keys() == {*validation().data_files(), "run.json"}
 
 
 @pytest.mark.parametrize(

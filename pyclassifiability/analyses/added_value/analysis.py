@@ -30,7 +30,7 @@ from pyclassifiability.analyses.added_value.verdict import (
 from pyclassifiability.analyses.for_whom.answer import for_whom_learners, for_whom_tables
 from pyclassifiability.analyses.gaps_and_centres import gaps_and_centres
 from pyclassifiability.analyses.genes import gene_count_learners, gene_tables
-from pyclassifiability.analyses.result import run_record
+from pyclassifiability.analyses.result import replayable, run_record
 from pyclassifiability.analyses.risks.estimates import (
     concordances,
     mean_over_repeats,
@@ -68,6 +68,7 @@ _FEW_PATIENTS, _FEW_VALUES = 500, 1_000_000
 _ALL_GENES = "all genes"
 
 
+@replayable(AddedValueOptions)
 @takes(declared(AddedValueOptions))
 def added_value(
     cohort: Cohort,

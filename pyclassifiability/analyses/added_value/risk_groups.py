@@ -46,7 +46,7 @@ def risk_group_tables(
                 own, label = outcome.take(chosen), {"group": name, "marker": side}
                 rows.append(label | _observed(own, horizon) | (effect if side == "high" else {}))
                 if own.time is not None:
-                    curves.append(pd.DataFrame(label | _curve(own.time, own)))
+                    curves.append(pd.DataFrame(label | risk_curve(own.time, own)))
     known = np.flatnonzero(codes >= 0)
     test = {"test": _TESTS[outcome.kind], **_test(high[known], codes[known], outcome.take(known))}
     test |= {"high_above": split, "patients": len(known), "without_group": len(codes) - len(known)}
@@ -85,7 +85,8 @@ def _observed(outcome: Outcome, horizon: float | None) -> dict[str, Any]:
     return counts | {"risk": risk, "risk_lower": limits.lower, "risk_upper": limits.upper}
 
 
-def _curve(time: Floats, outcome: Outcome) -> dict[str, Any]:
+def risk_curve(time: Floats, outcome: Outcome) -> dict[str, Any]:
+    """Return the columns of 1 - Kaplan-Meier, or of Aalen-Johansen, from time 0."""
     table = LifeTable(time, outcome.status)
     return {
         "time": np.r_[0, table.times],

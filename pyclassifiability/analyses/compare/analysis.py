@@ -19,7 +19,7 @@ from pyclassifiability.analyses.drivers import DRIVER_COLUMNS, drivers
 from pyclassifiability.analyses.for_whom.answer import for_whom_learners, for_whom_tables
 from pyclassifiability.analyses.gaps_and_centres import gaps_and_centres
 from pyclassifiability.analyses.genes import gene_count_learners, gene_tables
-from pyclassifiability.analyses.result import run_record
+from pyclassifiability.analyses.result import replayable, run_record
 from pyclassifiability.analyses.risks.tables import default_cutoff, failure_notes
 from pyclassifiability.analyses.study import (
     study_of,
@@ -45,6 +45,7 @@ from r_bridge.session import versions
 _GENE_SCORE = AllGenes(beside_clinical=True)
 
 
+@replayable(CompareOptions)
 @takes(declared(CompareOptions), catalogue.learner_options())
 def compare(
     cohort: Cohort,

@@ -31,12 +31,10 @@ from pyclassifiability.storage.folder import (
     read_record,
     refuse_changed,
 )
+from pyclassifiability.storage.packing import read_csv
 from r_bridge import RError
 from r_bridge.files import write_data_frame
 from r_bridge.installation import missing_package, rscript
-
-# Ids and names stay text even where they look like numbers.
-_NAMES = {"sample", "gene", "variable", "router", "level", "group", "term"}
 
 SCRIPT = Path(__file__).with_name("plain.R")
 _MISSING_PACKAGE = 10
@@ -84,18 +82,13 @@ def export(directory: str | PathLike[str], destination: str | PathLike[str]) -> 
 
 
 def _write_rds(table: Path, path: Path) -> None:
-    columns = read_table(table).items()
-    write_data_frame({str(name): _typed(str(name), cells) for name, cells in columns}, path)
+    write_data_frame({str(name): _for_rds(cells) for name, cells in read_csv(table).items()}, path)
 
 
-def _typed(name: str, cells: pd.Series) -> object:
-    given = cells[cells != ""]
-    if name not in _NAMES:
-        if len(given) == len(cells) > 0 and given.isin(["True", "False"]).all():
-            return (cells == "True").to_numpy()
-        if pd.to_numeric(given, errors="coerce").notna().all():
-            return cells.replace("", "nan").to_numpy(dtype=object).astype(float)
-    return cells.tolist()
+def _for_rds(cells: pd.Series) -> object:
+    if pd.api.types.is_numeric_dtype(cells):
+        return cells.to_numpy(bool if cells.dtype == bool else float)
+    return cells.fillna("").tolist()
 
 
 def script_files(

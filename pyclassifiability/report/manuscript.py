@@ -1,0 +1,143 @@
+"""Files for a paper: the patient flow, the baseline table, and the model's formula."""
+
+import json
+from collections.abc import Sequence
+from functools import partial
+from operator import methodcaller
+
+import numpy as np
+import pandas as pd
+
+from pyclassifiability.analyses.result import Result
+from pyclassifiability.analyses.saved_model import SavedModel
+from pyclassifiability.arrays import Floats
+from pyclassifiability.cohort.cells import write_csv
+from pyclassifiability.cohort.cohort import Cohort
+from pyclassifiability.cohort.variables import Variable
+from pyclassifiability.learners.design import Term, WeightedGenes
+from pyclassifiability.learners.regression import Regression
+from pyclassifiability.report import cells
+from pyclassifiability.report.risk_thirds import has_risk_thirds, risk_third_curves
+from pyclassifiability.storage.folder import FileWriter
+
+FILES = ("patient_flow.csv", "baseline.csv", "risk_thirds.csv", "formula.txt", "formula_genes.csv")
+_FLOW, _BASELINE, _THIRDS, _FORMULA, _GENES = FILES
+_SCORE = "gene_score"
+
+
+def files(result: Result) -> dict[str, FileWriter]:
+    """Return those of `FILES` that this result has."""
+    tables = {_FLOW: result.cohort.flow, _BASELINE: _baseline_table(result.cohort)}
+    if has_risk_thirds(result):
+        tables[_THIRDS] = risk_third_curves(result)
+    written: dict[str, FileWriter] = {}
+    model = getattr(result, "model", None)
+    # On another platform the genes are first rescaled, which the formula does not say.
+    if model is not None and model.adjustment is None and _is_one_formula(main := model.main):
+        written[_FORMULA] = methodcaller("write_text", _formula(model, main), "utf-8")
+        for score in (term.source for term in main.terms if not isinstance(term.source, int)):
+            genes = {"gene": np.array(model.genes)[score.genes], "weight": score.weights}
+            reach = np.inf if score.reach is None else score.reach
+            tables[_GENES] = pd.DataFrame(genes | {"centre": score.centres, "reach": reach})
+    return {name: partial(write_csv, table) for name, table in tables.items()} | written
+
+
+def _baseline_table(cohort: Cohort) -> pd.DataFrame:
+    """The report's table, with each cell as a journal prints it."""
+    baseline, variable = cells.baseline(cohort), ""
+    rows: list[list[object]] = [
+        ["Patients", "", "count", *map(str, baseline.groups.values()), None]
+    ]
+    for row in baseline.rows:
+        variable = variable if row.is_level else row.label
+        texts = [f"{value} ({detail})" if value else "" for value, detail in row.cells]
+        shown = "count (share)" if row.is_level else "median (quartiles)" * any(texts)
+        rows.append([variable, row.label * row.is_level, shown, *texts, row.missing])
+    columns = ["variable", "level", "summary", *map(str.lower, baseline.groups), "missing"]
+    return pd.DataFrame(rows, columns=columns).astype({"missing": "Int64"})
+
+
+def _is_one_formula(model: object) -> bool:
+    """Tell a regression with at most one gene score from models that route or average."""
+    if not isinstance(model, Regression):
+        return False
+    scores = [term.source for term in model.terms if not isinstance(term.source, int)]
+    plain = all(term.within is None for term in model.terms)
+    return plain and len(scores) <= 1 and all(isinstance(x, WeightedGenes) for x in scores)
+
+
+def _formula(saved: SavedModel, model: Regression) -> str:
+    """The whole model, in words that R can also run on a data frame's columns."""
+    constant, parts, end = model.intercept, list[tuple[float, str]](), 0
+    for term in model.terms:
+        end += term.width
+        name = _SCORE if not isinstance(term.source, int) else _quoted(term.name(saved.variables))
+        offset, own = _parts(
+            term, name, model.coefficients[end - term.width : end], saved.variables
+        )
+        constant, parts = constant + offset, parts + own
+    lines = [f"# The model that was fitted to {saved.training.patients:,} patients, as R code."]
+    if any(not isinstance(term.source, int) for term in model.terms):
+        lines += [
+            f"# {_SCORE} is the sum over {_GENES} of weight * (expression - centre), on the log",
+            "# scale of training, with each difference first limited to between -reach and reach.",
+        ]
+    sums = "".join(f" {'-' if x < 0 else '+'}\n  {abs(x):.12g} * {part}" for x, part in parts)
+    lines.append(f"linear_predictor <- {constant:.12g}{sums}")
+    if model.hazard is None or saved.horizon is None:
+        lines += [
+            "# The probability of poor prognosis.",
+            "risk <- 1 / (1 + exp(-linear_predictor))",
+        ]
+    else:
+        kind = "subdistribution " * (saved.outcome == "competing risks")
+        lines += [
+            f"# The cumulative {kind}hazard by time {saved.horizon:g} where the predictor is 0.",
+            f"baseline_hazard <- {float(model.hazard.at(saved.horizon)):.12g}",
+            "# The risk of the event by that time.",
+            "risk <- 1 - exp(-baseline_hazard * exp(linear_predictor))",
+        ]
+    return "\n".join(lines) + "\n"
+
+
+def _parts(
+    term: Term, name: str, coefficients: Floats, variables: Sequence[Variable]
+) -> tuple[float, list[tuple[float, str]]]:
+    """Return what a term adds to the constant, and its coefficients with what each multiplies."""
+    if term.form in ("spline", "piecewise"):
+        return _truncated_powers(term, name, coefficients)
+    forms = {"log": "log({})", "log1p": "log(1 + {})", "class": "({} > 0)", "constant": "1"}
+    levels = [json.dumps(level, ensure_ascii=False) for level in term.level_names(variables)[1:]]
+    columns = [f"({name} == {level})" for level in levels] or [
+        forms.get(term.form, "{}").format(name)
+    ]
+    return 0, list(zip(coefficients, columns, strict=True))
+
+
+def _truncated_powers(
+    term: Term, name: str, coefficients: Floats
+) -> tuple[float, list[tuple[float, str]]]:
+    """The same curve as a line plus a power beyond each knot, which needs no basis functions."""
+    knots, power = np.array(term.knots), 3 if term.form == "spline" else 1
+    low, span = knots[0], np.ptp(knots)
+    edges = np.r_[low - span, knots, knots[-1] + span]
+    x = np.linspace(edges[:-1], edges[1:], 6).ravel()
+    beyond = (np.maximum(x[:, None] - knots, 0) / span) ** power
+    basis = np.column_stack([np.ones(len(x)), (x - low) / span, beyond])
+    constant, slope, *bends = np.linalg.lstsq(basis, term.basis(x) @ coefficients)[0]
+    raised = "^3" * (power == 3)
+    return constant - slope * low / span, [
+        (slope / span, name),
+        *(
+            (
+                bend / span**power,
+                f"pmax({name} {'-' if knot >= 0 else '+'} {abs(knot):.12g}, 0){raised}",
+            )
+            for bend, knot in zip(bends, knots, strict=True)
+        ),
+    ]
+
+
+def _quoted(name: str) -> str:
+    """In backticks, any text is only a name to R."""
+    return "`" + name.replace("\\", "\\\\").replace("`", "\\`").replace("\n", "\\n") + "`"

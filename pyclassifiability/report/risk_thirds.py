@@ -1,0 +1,92 @@
+"""What became of the patients at low, middle and high predicted risk."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from pyclassifiability.analyses.added_value.result import RiskValidation
+from pyclassifiability.analyses.added_value.risk_groups import risk_curve
+from pyclassifiability.analyses.validation import Validation
+from pyclassifiability.arrays import Floats
+from pyclassifiability.report import risk_figures, style
+from pyclassifiability.report.labels import COLOURS, INK, MODELS, MUTED, RULE
+from pyclassifiability.report.style import SMALL, drawing, required
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from pyclassifiability.report.risk_figures import Risks
+
+_LINES = {"high": (COLOURS["marker"], "-"), "middle": (INK, "-."), "low": (MUTED, "--")}
+
+
+def has_risk_thirds(result: Any) -> bool:
+    """Tell whether the result has each patient's follow-up, which release 1 did not keep."""
+    outcome = getattr(result.cohort, "outcome", None)
+    return outcome is not None and outcome.time is not None
+
+
+def risk_third_curves(result: Any) -> pd.DataFrame:
+    """Return ``model, third, from_risk, to_risk``, then the columns of ``risk_group_curves``.
+
+    Patients with the same risk stay together, so a model with few risks has fewer groups.
+    """
+    outcome = required(
+        result.cohort.outcome if has_risk_thirds(result) else None, "follow-up times"
+    )
+    model, risks = _validated_risks(result)
+    known = np.flatnonzero(~np.isnan(risks))
+    middle_ranks = pd.Series(risks[known]).rank().to_numpy() - 0.5
+    thirds, curves = (3 * middle_ranks // len(known)).astype(int), []
+    for third in np.unique(thirds):
+        members = known[thirds == third]
+        label = {"model": model, "third": ("low", "middle", "high")[third]}
+        limits = {"from_risk": risks[members].min(), "to_risk": risks[members].max()}
+        own = outcome.take(members)
+        curves.append(pd.DataFrame(label | limits | risk_curve(own.time, own)))
+    return pd.concat(curves, ignore_index=True)
+
+
+def _validated_risks(result: Any) -> tuple[str, Floats]:
+    """A model, and each patient's risk from fits that did not see them; NaN if there was none."""
+    if isinstance(result, RiskValidation):
+        rows = result.patient_risks[result.patient_risks["model"] == "combined"]
+        return "combined", rows["held_out"].to_numpy()
+    if isinstance(result, Validation):
+        return result.model.name, result.predictions["risk"].to_numpy()
+    model = risk_figures.leading(result)
+    return model, result.patients[model].to_numpy()
+
+
+@style.figure_of(style.RISKS_OVER_TIME, risk_figures.ALSO)
+def risk_thirds(result: Risks, ax: Axes | None = None) -> Axes:
+    """Cumulative risk in each third of validated predicted risk, with the numbers at risk.
+
+    The curves are 1 - Kaplan-Meier, or Aalen-Johansen with competing events. Ticks mark censoring.
+    """
+    curves = risk_third_curves(result)
+    end, top = curves["time"].max(), max(np.ceil(curves["risk"].max() * 5) / 5, 0.2)
+    times, step = risk_figures.round_times(end), 0.075 * top
+    rows = {-1.6 * step: "Time"}
+    with drawing(ax, height=4.1) as ax:
+        risk_figures.text_row(ax, -1.6 * step, times, [f"{time:g}" for time in times], MUTED)
+        for third, curve in reversed(list(curves.groupby("third", sort=False))):
+            (colour, dashes), y = _LINES[str(third)], min(rows) - step
+            risk_figures.step_curve(ax, curve, curve["risk"].to_numpy(), colour, dashes)
+            low, high = curve[["from_risk", "to_risk"]].iloc[0]
+            label = f"{str(third).capitalize()}: {100 * low:.0f}\N{EN DASH}{high:.0%}"
+            ax.plot([], [], dashes, color=colour, label=label)
+            counts = [f"{count:,}" for count in risk_figures.at_risk(curve, times)]
+            risk_figures.text_row(ax, y, times, counts, colour)
+            rows[y] = f"At risk, {third}"
+        levels = {level: f"{level:.0%}" for level in np.linspace(0, top, 5)}
+        ax.hlines(list(levels), 0, end, RULE, linewidth=0.5, zorder=1)
+        ax.set_yticks([*levels, *rows], [*levels.values(), *rows.values()], fontsize=SMALL)
+        ax.set(xlim=(-0.06 * end, 1.04 * end), ylim=(min(rows) - step, 1.02 * top), xticks=[])
+        ax.set(xlabel=risk_figures.time_label(result), ylabel="Observed cumulative risk")
+        ax.spines[:].set_visible(False)
+        style.legend_above(ax, title=f"Predicted risk ({MODELS[curves['model'].iloc[0]].lower()})")
+    return ax
