@@ -10,6 +10,8 @@ from .analyses.compare.result import Comparison as Comparison
 from .analyses.fit import fit as fit
 from .analyses.loading import load_result as load_result
 from .analyses.loading import rerun as rerun
+from .analyses.pooled_validation import PooledValidation as PooledValidation
+from .analyses.pooled_validation import validate_cohorts as validate_cohorts
 from .analyses.saved_model import SavedModel as SavedModel
 from .analyses.saved_model import load_model as load_model
 from .analyses.validation import Validation as Validation

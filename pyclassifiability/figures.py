@@ -1,6 +1,7 @@
 """Every figure of the reports. Each function takes a result and optional axes, and returns axes."""
 
 from pyclassifiability.report.centre_figures import centres
+from pyclassifiability.report.cohort_figures import cohorts
 from pyclassifiability.report.error_figures import (
     balanced_errors,
     gene_counts,
@@ -32,6 +33,7 @@ __all__ = [
     "c_indexes",
     "calibration",
     "centres",
+    "cohorts",
     "decision_curve",
     "four_models",
     "gene_counts",

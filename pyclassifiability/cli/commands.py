@@ -178,10 +178,16 @@ def validate(parser: ArgumentParser) -> Run:
 
     The outcome is defined as it was in training, unless options say otherwise.
     """
+    from pyclassifiability.analyses.pooled_validation import validate_cohorts
     from pyclassifiability.analyses.saved_model import load_model
     from pyclassifiability.analyses.validation import ValidateOptions, validate
 
     _add_result_folder(parser)
+    parser.add_argument(
+        "--cohorts",
+        action="store_true",
+        help="CLINICAL lists cohorts to pool, in columns name, clinical, expression and any option",
+    )
     names = [*_add_new_patients(parser), *declared(ValidateOptions)]
     add_options(parser, declared(ValidateOptions).values())
     add_options(parser, [declared(CohortOptions)["risk_groups"]])
@@ -189,6 +195,10 @@ def validate(parser: ArgumentParser) -> Run:
 
     def run(args: Namespace) -> None:
         model, options = load_model(args.model), given(args, names) | _cohort_options(args)
+        if args.cohorts:
+            refuse_given(vars(args), ["expression"], "beside --cohorts, which names the tables")
+            _save(validate_cohorts(model, args.clinical, horizon=args.horizon, **options), args)
+            return
         result = validate(model, args.clinical, args.expression, horizon=args.horizon, **options)
         _shown(result.cohort)
         _save(result, args)

@@ -9,6 +9,7 @@ from pyclassifiability.analyses.added_value.verdict import among_several, with_m
 from pyclassifiability.analyses.compare.over_time import RiskComparison
 from pyclassifiability.analyses.compare.result import Comparison, RoutingVerdict
 from pyclassifiability.analyses.for_whom.answer import ForWhom
+from pyclassifiability.analyses.pooled_validation import GAIN, PooledValidation
 from pyclassifiability.analyses.result import Result
 from pyclassifiability.analyses.validation import Validation, ValidationOverTime
 from pyclassifiability.cohort.wording import counted
@@ -91,6 +92,13 @@ def of_validation_over_time(result: ValidationOverTime) -> Answer:
     )
     beat = "the model beat" if c_index.lower > 0.5 else "no evidence that the model beats"
     return Answer(f"{beat} chance in new patients", text)
+
+
+def of_pooled(result: PooledValidation) -> Answer:
+    rival, level = ("the clinical model", 0) if result.shown == GAIN else ("chance", 0.5)
+    beat = "the model beat" if result.estimate.lower > level else "no evidence that the model beats"
+    text = f"The pooled {result.quantity} was {_in_words(result.estimate)}. {result.scope()}"
+    return Answer(f"{beat} {rival} over {len(result.validations)} cohorts", text)
 
 
 def _in_words(found: Estimate) -> str:

@@ -8,6 +8,7 @@ from pyclassifiability import figures
 from pyclassifiability.analyses.added_value.result import AddedValue
 from pyclassifiability.analyses.compare.over_time import RiskComparison
 from pyclassifiability.analyses.compare.result import Comparison
+from pyclassifiability.analyses.pooled_validation import PooledValidation
 from pyclassifiability.analyses.result import Result
 from pyclassifiability.analyses.validation import MarkerValidation, Validation, ValidationOverTime
 from pyclassifiability.report import answers
@@ -101,6 +102,7 @@ _KINDS: dict[type, Kind] = {
         },
         ("model.json",),
     ),
+    PooledValidation: Kind("validation_pooled.html", answers.of_pooled, {figures.cohorts: _always}),
     MarkerValidation: Kind("validation_of_marker.html", answers.of_risk_models, _RISK_FIGURES),
     Validation: Kind(
         "validation.html",

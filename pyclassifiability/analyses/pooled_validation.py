@@ -1,0 +1,262 @@
+"""One saved model in several independent cohorts, and its performance pooled over them."""
+
+import csv
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from msgspec.inspect import BoolType, VarTupleType
+
+from pyclassifiability.analyses.result import Result
+from pyclassifiability.analyses.saved_model import SavedModel
+from pyclassifiability.analyses.validation import (
+    MarkerValidation,
+    ValidateOptions,
+    Validation,
+    validate,
+)
+from pyclassifiability.cohort.cells import name_key
+from pyclassifiability.cohort.cohort import Cohort
+from pyclassifiability.cohort.ids import id_key, repeats
+from pyclassifiability.cohort.options import CohortOptions
+from pyclassifiability.cohort.read import read_table
+from pyclassifiability.cohort.translation import Translation
+from pyclassifiability.cohort.wording import listed, unused_name
+from pyclassifiability.errors import InputError
+from pyclassifiability.measures.centres import pooled
+from pyclassifiability.measures.intervals import Z_95, Estimate
+from pyclassifiability.options import Option, declared
+
+GAIN = "gain"
+Validations = Mapping[str, Validation | MarkerValidation]
+_PATHS = ("clinical", "expression", "gene_map", "sample_table")
+_POOLED = ["value", "lower", "upper", "spread", "new_cohort_lower", "new_cohort_upper"]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class PooledValidation(Result):
+    """A saved model, unchanged, in each of several cohorts. ``cohort`` is all their patients.
+
+    Attributes
+    ----------
+    model, validations
+        The saved model, and each cohort's own result by name, which gets a folder of its own.
+    cohorts
+        ``cohort, patients, events, measure, model, value, lower, upper``: the c-index or the AUC of
+        the model and, if its file holds a clinical model, of that and of the ``gain`` over it.
+    pooled
+        ``measure, model, value, lower, upper``. With four or more cohorts, also the ``spread``
+        between them, and ``new_cohort_lower`` and ``new_cohort_upper`` for a further one.
+
+    Examples
+    --------
+    >>> model = pc.fit(pc.simulate("clinical", genes=10), "clinical")
+    >>> new = [pc.simulate("clinical", genes=10, seed=seed) for seed in (2, 3)]
+    >>> a, b = ({"clinical": x.clinical.assign(poor=x.outcome.status)} for x in new)
+    >>> pc.validate_cohorts(model, {"A": a, "B": b}).cohorts["cohort"].tolist()
+    ['A', 'B']
+    """
+
+    analysis: ClassVar[str] = "validate"
+
+    model: SavedModel
+    validations: Validations
+    cohorts: pd.DataFrame
+    pooled: pd.DataFrame
+
+    @property
+    def shown(self) -> str:
+        """The row of the headline and the forest plot: the gain, or else the model itself."""
+        return str(self.pooled["model"].iloc[-1])
+
+    @property
+    def quantity(self) -> str:
+        """That row in words."""
+        measure = "AUC" if self.pooled["measure"].iloc[0] == "auc" else "c-index"
+        return f"gain in {measure} over the clinical model" if self.shown == GAIN else measure
+
+    @property
+    def estimate(self) -> Estimate:
+        """Its pooled value."""
+        return Estimate(*self.pooled[_POOLED[:3]].iloc[-1])
+
+    def scope(self) -> str:
+        """Say what the pooled interval covers."""
+        last = self.pooled.iloc[-1]
+        if np.isnan(last["spread"]):
+            return "So few cohorts cannot show how it varies, so the interval is for these alone."
+        limits = f"{last['new_cohort_lower']:.3f} to {last['new_cohort_upper']:.3f}"
+        return f"In a further cohort it can be expected to lie from {limits}."
+
+    def summary(self) -> str:
+        """Each cohort's estimate, and the pooled one."""
+        own = self.cohorts.loc[self.cohorts["model"] == self.shown, ["cohort", *_POOLED[:3]]]
+        rows = [(name, Estimate(*x)) for name, *x in own.itertuples(index=False)]
+        width = max(len(name) for name in (*self.validations, "Pooled"))
+        lines = [f"  {name:<{width}}  {x}" for name, x in (*rows, ("Pooled", self.estimate))]
+        heading = f"Model '{self.model.name}': {self.quantity}, with 95% intervals:"
+        return "\n".join([heading, *lines, self.scope()])
+
+    def folders(self) -> dict[str, str]:
+        """Return the folder of each cohort's own results, within that of this result."""
+        plain = (re.sub(r"\W+", "-", name)[:60] for name in self.validations)
+        return dict(
+            zip(self.validations, (f"{k}-{x}" for k, x in enumerate(plain, 1)), strict=True)
+        )
+
+    def save(self, directory: str | PathLike[str]) -> None:
+        """Write this result to ``directory``, and each cohort's to a folder within it."""
+        super().save(directory)
+        for name, folder in self.folders().items():
+            self.validations[name].save(Path(directory, folder))
+
+
+def validate_cohorts(
+    model: SavedModel,
+    cohorts: Mapping[str, Mapping[str, Any]] | str | PathLike[str],
+    *,
+    horizon: float | None = None,
+    **options: Any,
+) -> PooledValidation:
+    """Test a saved model, unchanged, in several cohorts, and pool its gain over them.
+
+    Parameters
+    ----------
+    model
+        From `fit`, `added_value` or `load_model`.
+    cohorts
+        For each name, the arguments of `validate`: ``clinical``, ``expression`` and any options of
+        its own. Or the path of a table with those columns and ``name``, and a row for each cohort.
+    horizon
+        As for `validate`. It is the same for all.
+    **options
+        Those of `validate`, for every cohort that does not give its own.
+
+    Examples
+    --------
+    >>> model = pc.fit(pc.simulate("clinical", genes=10), "clinical")
+    >>> new = [pc.simulate("clinical", genes=10, seed=seed) for seed in (2, 3)]
+    >>> a, b = ({"clinical": x.clinical.assign(poor=x.outcome.status)} for x in new)
+    >>> pc.validate_cohorts(model, {"A": a, "B": b}).pooled["measure"].tolist()
+    ['auc']
+    """
+    cohorts = cohorts if isinstance(cohorts, Mapping) else _read_cohorts(Path(cohorts))
+    if len(cohorts) < 2:
+        raise InputError("Pooling needs two or more cohorts. Validate a single one on its own.")
+    validations = {}
+    for name, own in cohorts.items():
+        if not isinstance(own, Mapping) or "clinical" not in own or "horizon" in own:
+            raise InputError(
+                f"Cohort {name!r} needs a 'clinical' table, and no horizon of its own."
+            )
+        try:
+            validations[str(name)] = validate(model, horizon=horizon, **{**options, **own})
+        except InputError as error:
+            raise InputError(f"Cohort {name!r}: {error.with_flags}") from None
+    _refuse_shared_patients(validations)
+    table, first = _estimates(validations), next(iter(validations.values()))
+    rows = [
+        (*names, *_pooled(each)) for names, each in table.groupby(["measure", "model"], sort=False)
+    ]
+    runs = {name: each.run for name, each in validations.items()}
+    parts = ("cohort", "options", "inputs")
+    run = {
+        **first.run,
+        "cohort": {},
+        "options": {key: first.run["options"][key] for key in ("model", "horizon")},
+        "inputs": {f"{name} {k}": x for name in runs for k, x in runs[name]["inputs"].items()},
+        "cohorts": {name: {part: runs[name][part] for part in parts} for name in runs},
+    }
+    return PooledValidation(
+        cohort=_together(validations),
+        run=run,
+        model=model,
+        validations=validations,
+        cohorts=table,
+        pooled=pd.DataFrame(rows, columns=["measure", "model", *_POOLED]),
+    )
+
+
+def _estimates(validations: Validations) -> pd.DataFrame:
+    tables = []
+    for name, result in validations.items():
+        measure = "c_index" if result.model.outcome == "time to event" else "auc"
+        table = result.measures[result.measures["measure"] == measure].set_index("model")
+        models = ["clinical", result.model.main_name, GAIN]
+        table = table.loc[[x for x in dict.fromkeys(models) if x in table.index]].reset_index()
+        size = {"patients": len(result.cohort), "events": result.cohort.outcome.events}
+        tables.append(table.assign(cohort=name, value=table["validated"], **size))
+    columns = ["cohort", "patients", "events", "measure", "model", *_POOLED[:3]]
+    return pd.concat(tables, ignore_index=True)[columns]
+
+
+def _pooled(rows: pd.DataFrame) -> tuple[float, ...]:
+    errors = (rows["upper"] - rows["lower"]).to_numpy() / (2 * Z_95)
+    return pooled(rows["value"].to_numpy(), errors, rows["events"].to_numpy())
+
+
+def _refuse_shared_patients(validations: Validations) -> None:
+    """Plain numbers are no sign of the same patient, unless every time and value agrees too."""
+    cohorts = [result.cohort for result in validations.values()]
+    ids = (key for x in cohorts for key in set(map(id_key, x.samples)) if not key.isdigit())
+    twice = set(repeats(ids))
+    shared = [x for cohort in cohorts for x in cohort.samples if id_key(x) in twice]
+    if not shared and repeats(f"{x.codes.tolist()}{x.outcome.status.tolist()}" for x in cohorts):
+        raise InputError("Two of the cohorts have the very same patients. Keep one.")
+    if shared:
+        raise InputError(
+            "Pooling needs cohorts that share no patient, and these ids are in more than one: "
+            f"{listed(dict.fromkeys(shared))}. Leave them out of all but one with --where or, if "
+            "they are different people, give them different ids."
+        )
+
+
+def _together(validations: Validations) -> Cohort:
+    """All the analysed patients, for the report's baseline table."""
+    cohorts = [result.cohort for result in validations.values()]
+    table = pd.concat([x.clinical for x in cohorts], ignore_index=True)
+    table = table.set_axis(pd.Index([f"P{i}" for i in table.index], name="sample"))
+    variables, status = list(table.columns), unused_name("status", table.columns)
+    table[status] = np.concatenate([x.outcome.status for x in cohorts])
+    outcome: dict[str, Any] = {"outcome": status}
+    if times := [x.outcome.time for x in cohorts if x.outcome.time is not None]:
+        table[time := unused_name("time", table.columns)] = np.concatenate(times)
+        competing = ["2"] * bool((table[status] == 2).any())
+        outcome = {"time": time, "event": status, "event_value": 1, "competing_value": competing}
+    factors = [x.name for x in cohorts[0].variables if x.levels is not None]
+    return Cohort(None, table, variables=variables, factors=factors, **outcome)
+
+
+def _read_cohorts(path: Path) -> dict[str, dict[str, Any]]:
+    """Cells are spelt as on the command line. Paths start from the table's folder."""
+    table = read_table(path)
+    table.columns = pd.Index([name_key(str(x).replace("-", "")) for x in table.columns])
+    options = declared(CohortOptions) | declared(Translation) | declared(ValidateOptions)
+    names = {name_key(name): name for name in ("name", *_PATHS, *options)}
+    if unknown := [column for column in table.columns if column not in names]:
+        raise InputError(
+            f"{path.name} has columns that are no options of validate: {listed(unknown)}."
+        )
+    cohorts: dict[str, dict[str, Any]] = {}
+    for row in table.to_dict("records"):
+        cells = {names[str(column)]: cell.strip() for column, cell in row.items() if cell.strip()}
+        if (name := cells.pop("name", None)) is None or name in cohorts:
+            raise InputError(f"{path.name} needs a column 'name', with another name in each row.")
+        cohorts[name] = {
+            key: path.parent / Path(x).expanduser() if key in _PATHS else _parsed(options[key], x)
+            for key, x in cells.items()
+        }
+    return cohorts
+
+
+def _parsed(option: Option, cell: str) -> Any:
+    if isinstance(option.kind, VarTupleType):
+        return next(csv.reader([cell], skipinitialspace=True))
+    if isinstance(option.kind, BoolType):
+        return {"yes": True, "no": False}.get(cell.lower(), option.parsed(cell))
+    return option.parsed(cell)

@@ -1,0 +1,59 @@
+"""One model in several cohorts."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import pyclassifiability as pc
+from pyclassifiability.cli.main import main
+from tests.saved.platforms import hospital, in_other_terms, on_another_scale
+
+pytestmark = pytest.mark.filterwarnings("ignore::pyclassifiability.DataWarning")
+
+
+def cohort(seed, patients=80):
+    return dict(zip(("clinical", "expression"), hospital(seed, patients), strict=True))
+
+
+def test_the_pooled_gain_is_the_mean_of_the_cohorts_own_by_their_events(four_models):
+    cohorts = {"A": cohort(2), "B": cohort(3, 160)}
+    result = pc.validate_cohorts(four_models, cohorts)
+    alone = [pc.validate(four_models, **each).measures for each in cohorts.values()]
+    gains = pd.concat(alone).query("measure == 'c_index' and model == 'gain'")
+    events = [each["clinical"]["died"].sum() for each in cohorts.values()]
+    assert result.estimate.value == pytest.approx(np.average(gains["validated"], weights=events))
+    assert result.estimate.upper - result.estimate.lower < min(gains["upper"] - gains["lower"])
+
+
+def test_a_table_gives_each_cohort_its_own_options(averaged, tmp_path):
+    averaged.save(tmp_path / "model.json")
+    for name, seed in ("a", 2), ("b", 3):
+        clinical, expression = hospital(seed, 60)
+        (in_other_terms(clinical) if name == "b" else clinical).to_csv(tmp_path / f"{name}.csv")
+        on_another_scale(expression).to_csv(tmp_path / f"{name}-genes.csv")
+    (tmp_path / "cohorts.csv").write_text(
+        "name,clinical,expression,rename,recode,multiply,time,--time-unit\n"
+        "First,a.csv,a-genes.csv,,,,,\n"
+        'Second <b>,b.csv,b-genes.csv,"Diameter=size,ER status=er","er:+=pos,er:-=neg",size=10,'
+        "days,days=years\n"
+    )
+    command = "validate {0}/model.json --cohorts {0}/cohorts.csv --other-platform --out {0}/out"
+    assert main(command.format(tmp_path).split()) == 0
+    found = pd.read_csv(tmp_path / "out" / "cohorts.csv").query("model == 'gain'")
+    alone = pc.validate(averaged, *hospital(3, 60), other_platform=True)
+    assert found["value"].iloc[1] == pytest.approx(alone.estimate("c_index", "gain").value)
+    run = json.loads((tmp_path / "out" / "run.json").read_text())
+    assert run["cohorts"]["Second <b>"]["options"]["multiply"] == ["size=10"]
+    assert "figures/cohorts.svg" in run["files"]
+    assert (tmp_path / "out" / "2-Second-b-" / "adjusted-model.json").is_file()
+    assert "Second <b>" not in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("second", "message"), [(2, "share no patient"), (1, "Cohort 'B': .* not in training")]
+)
+def test_no_patient_counts_twice(averaged, second, message):
+    with pytest.raises(pc.InputError, match=message):
+        pc.validate_cohorts(averaged, {"A": cohort(2), "B": cohort(second)})
