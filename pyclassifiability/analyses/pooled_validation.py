@@ -229,7 +229,13 @@ def _together(validations: Validations) -> Cohort:
         competing = ["2"] * bool((table[status] == 2).any())
         outcome = {"time": time, "event": status, "event_value": 1, "competing_value": competing}
     factors = [x.name for x in cohorts[0].variables if x.levels is not None]
-    return Cohort(None, table, variables=variables, factors=factors, **outcome)
+    together = Cohort(None, table, variables=variables, factors=factors, **outcome)
+    steps = pd.concat([x.flow[1:] for x in cohorts]).groupby("step", sort=False)["excluded"].sum()
+    flow = pd.DataFrame({"step": ["in all the tables", *steps.index], "excluded": [0, *steps]})
+    together.flow = flow.assign(remaining=len(table) + steps.sum() - flow["excluded"].cumsum())
+    together.baseline["missing"] = sum(x.baseline["missing"] for x in cohorts)
+    together.notes = ("These are the cohorts together. Each one's own report has its notes.",)
+    return together
 
 
 def _read_cohorts(path: Path) -> dict[str, dict[str, Any]]:

@@ -18,6 +18,7 @@ from pyclassifiability.errors import InputError
 
 _REPEATED_ID = re.compile(r" \(\d+\)$")
 _GEO_TABLE = re.compile(r'"?!\w+_table_(begin|end)')
+_ID = re.compile(r"id|entrez|gene|locus", re.IGNORECASE)
 _DECIMAL = re.compile(r"-?\d*[.,]\d+([eE][-+]?\d+)?")
 # Ids stand among a table's first columns, and these few cells show whether a column holds ids.
 _FIRST_COLUMNS, _FIRST_CELLS = 30, 200
@@ -102,7 +103,8 @@ def _mapped(source: Source, ids: GeneIndex, genes: list[str]) -> list[tuple[list
 def _one_gene(cell: str) -> str:
     """A probe that GEO assigns to several genes, as 'A /// B', measures none of them."""
     if "///" not in cell:
-        return cell
+        # pandas writes Entrez's ids as 2099.0 once one is missing.
+        return cell[:-2] if cell.endswith(".0") and cell[:-2].isdigit() else cell
     genes = {gene.strip() for gene in cell.split("///")}
     return genes.pop() if len(genes) == 1 else ""
 
@@ -119,8 +121,11 @@ def _names(source: Source) -> tuple[list[str], list[list[str]]]:
         table = frames.read_frame(source, "expression", None)
         places = [INDEX, *range(min(table.frame.shape[1], _FIRST_COLUMNS))]
         header = table.ids(HEADER)
-        columns = [["", *table.ids(j)] for j in places if not table.is_row_counter(j)]
-    return as_ids(header), [column for column in columns if _holds_ids(column)]
+        columns = [[table.heading(j), *table.ids(j)] for j in places if not table.is_row_counter(j)]
+    columns = [column for column in columns if _holds_ids(column)]
+    if len(columns) > 2:  # Read counts would pass for Entrez's ids, so those need a heading.
+        columns[1:] = [x for x in columns[1:] if _ID.search(x[0]) or not _is_whole_numbers(x)]
+    return as_ids(header), columns
 
 
 def _rows(source: Source, lines: Iterator[str]) -> Iterator[list[str]]:
@@ -138,9 +143,13 @@ def _rows(source: Source, lines: Iterator[str]) -> Iterator[list[str]]:
     return (row[0].split() for row in rows) if len(sheet.names) == 1 else rows
 
 
+def _is_whole_numbers(column: list[str]) -> bool:
+    return all(_one_gene(cell).isdigit() for cell in column[1:_FIRST_CELLS] if cell)
+
+
 def _holds_ids(column: list[str]) -> bool:
     """Descriptions, measurements and row numbers are none, though the last look like Entrez's."""
-    cells = list(islice(filter(None, column), _FIRST_CELLS))
-    others = sum(" " in _one_gene(cell) or bool(_DECIMAL.fullmatch(cell)) for cell in cells)
+    cells = [_one_gene(cell) for cell in islice(filter(None, column), _FIRST_CELLS)]
+    others = sum(" " in cell or bool(_DECIMAL.fullmatch(cell)) for cell in cells)
     counts_rows = not column[0] and column[1:4] in (["0", "1", "2"], ["1", "2", "3"])
     return 2 * others <= len(cells) > 0 and not counts_rows

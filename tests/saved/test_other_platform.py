@@ -155,6 +155,16 @@ def test_genes_in_keeps_the_genes_that_a_file_names(tmp_path, layout):
     assert cohort_of(*hospital(1), genes_in=path).genes == tuple(GENES[10:50])
 
 
+def test_entrez_ids_may_have_a_point_but_read_counts_are_no_ids(tmp_path):
+    clinical, expression = hospital(1)
+    expression = expression.set_axis([str(100 * j + 7) for j in range(len(GENES))])
+    (path := tmp_path / "other.csv").write_text("symbol,entrez\nA,107.0\nB,\nC,307.0\n")
+    assert cohort_of(clinical, expression, genes_in=path).genes == ("107", "307")
+    path.write_text("symbol,s1,s2\nA,107,207\nB,7,307\n")
+    with pytest.raises(pc.InputError, match="names none"):
+        cohort_of(clinical, expression, genes_in=path)
+
+
 def test_files_that_name_no_gene_are_refused(averaged, tmp_path):
     (path := tmp_path / "map.csv").write_text("probe,gene\n1_at,ESR1\n2_at,TP53\n")
     with pytest.raises(pc.InputError, match="names none of the cohort's genes"):
