@@ -229,6 +229,8 @@ def _together(validations: Validations) -> Cohort:
         competing = ["2"] * bool((table[status] == 2).any())
         outcome = {"time": time, "event": status, "event_value": 1, "competing_value": competing}
     factors = [x.name for x in cohorts[0].variables if x.levels is not None]
+    if table[variables].isna().any(axis=None):
+        outcome["missing"] = "impute"
     together = Cohort(None, table, variables=variables, factors=factors, **outcome)
     steps = pd.concat([x.flow[1:] for x in cohorts]).groupby("step", sort=False)["excluded"].sum()
     flow = pd.DataFrame({"step": ["in all the tables", *steps.index], "excluded": [0, *steps]})

@@ -8,7 +8,7 @@ import pytest
 
 import pyclassifiability as pc
 from pyclassifiability.cli.main import main
-from tests.saved.platforms import hospital, in_other_terms, on_another_scale
+from tests.saved.platforms import cohort_of, hospital, in_other_terms, on_another_scale
 
 pytestmark = pytest.mark.filterwarnings("ignore::pyclassifiability.DataWarning")
 
@@ -49,6 +49,17 @@ def test_a_table_gives_each_cohort_its_own_options(averaged, tmp_path):
     assert "figures/cohorts.svg" in run["files"]
     assert (tmp_path / "out" / "2-Second-b-" / "adjusted-model.json").is_file()
     assert "Second <b>" not in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(("missing", "remaining"), [(None, [160, 157]), ("impute", [160])])
+def test_the_cohorts_gaps_are_counted_together(missing, remaining):
+    model = pc.fit(cohort_of(*hospital(1), missing=missing), "clinical", horizon=3)
+    tables = {seed: hospital(seed, 80)[0].astype({"size": float}) for seed in (2, 3)}
+    tables[2].iloc[:2, 0] = tables[3].iloc[0, 0] = np.nan
+    result = pc.validate_cohorts(model, {str(k): {"clinical": x} for k, x in tables.items()})
+    assert result.cohort.flow["remaining"].tolist() == remaining
+    assert result.cohort.baseline["missing"].tolist() == [3, 0]
+    assert result.quantity == "c-index"
 
 
 @pytest.mark.parametrize(
