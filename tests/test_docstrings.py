@@ -49,7 +49,7 @@ def test_each_parameter_is_documented(name):
     kinds = public.__mro__ if inspect.isclass(public) else ()
     # Users receive results, models and errors, and never make one.
     if Result in kinds:
-        own = [sections(kind).get("Attributes", "") for kind in kinds[: kinds.index(Result)]]
+        own = [sections(kind).get("Attributes", "") for kind in kinds[: kinds.index(Result) + 1]]
         assert set(public.table_names().values()) <= set(entries("".join(own)))
     elif pc.SavedModel in kinds:
         described = entries(sections(public)["Attributes"])

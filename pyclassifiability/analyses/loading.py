@@ -10,6 +10,7 @@ import msgspec
 
 from pyclassifiability.analyses.added_value.analysis import added_value
 from pyclassifiability.analyses.compare.analysis import compare
+from pyclassifiability.analyses.pooled_validation import PooledValidation, pool
 from pyclassifiability.analyses.result import Result, file_options
 from pyclassifiability.analyses.saved_model import load_model
 from pyclassifiability.analyses.validation import validate
@@ -78,9 +79,13 @@ def load_result(directory: str | os.PathLike[str]) -> Result:
     refuse_changed(directory, record, [name for name in record.files if name.endswith(data)])
     run = {k: x for k, x in read_document(directory).items() if k not in ("files", "call")}
     try:
-        return (_of_format_1 if record.format == 1 else _unpacked)(directory, record, run)
+        result = (_of_format_1 if record.format == 1 else _unpacked)(directory, record, run)
     except (LookupError, TypeError, FileNotFoundError, msgspec.MsgspecError) as error:
         raise damaged(directory, f"{RECORD} does not fit the files: {error}") from None
+    if isinstance(result, PooledValidation):
+        parts = {name: load_result(directory / x) for name, x in result.folders().items()}
+        return replace(result, validations=parts)
+    return result
 
 
 def rerun(
@@ -110,12 +115,15 @@ def rerun(
     """
     directory = Path(directory)
     record = _record_of_result(directory)
+    earlier: Any = load_result(directory)
+    if isinstance(earlier, PooledValidation):
+        again: Any = {name: rerun(directory / x) for name, x in earlier.folders().items()}
+        return pool(earlier.model, again)
     if (call := _call(directory, record)) is None:
         raise InputError(
             f"{directory} was saved by release 1, which kept no paths of its input files. Run the "
             f"command again with the options in its {RECORD}."
         )
-    earlier: Any = load_result(directory)
     arguments = {name: _found(name, file) for name, file in call.files.items()} | call.options
     lacking = set(call.in_memory)
     if "folds" in lacking:

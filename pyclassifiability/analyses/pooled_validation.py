@@ -2,8 +2,8 @@
 
 import csv
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar
@@ -31,6 +31,7 @@ from pyclassifiability.errors import InputError
 from pyclassifiability.measures.centres import pooled
 from pyclassifiability.measures.intervals import Z_95, Estimate
 from pyclassifiability.options import Option, declared
+from pyclassifiability.storage.folder import FileWriter
 
 GAIN = "gain"
 Validations = Mapping[str, Validation | MarkerValidation]
@@ -65,7 +66,7 @@ class PooledValidation(Result):
     analysis: ClassVar[str] = "validate"
 
     model: SavedModel
-    validations: Validations
+    validations: Mapping[str, Any]
     cohorts: pd.DataFrame
     pooled: pd.DataFrame
 
@@ -104,16 +105,19 @@ class PooledValidation(Result):
 
     def folders(self) -> dict[str, str]:
         """Return the folder of each cohort's own results, within that of this result."""
-        plain = (re.sub(r"\W+", "-", name)[:60] for name in self.validations)
-        return dict(
-            zip(self.validations, (f"{k}-{x}" for k, x in enumerate(plain, 1)), strict=True)
-        )
+        names = enumerate(self.cohorts["cohort"].unique(), 1)
+        return {name: "-".join([str(k), *re.findall(r"\w+", name[:60])]) for k, name in names}
 
-    def save(self, directory: str | PathLike[str]) -> None:
+    def data_files(self) -> dict[str, FileWriter]:
+        return Result.data_files(replace(self, validations={}))
+
+    def save(
+        self, directory: str | PathLike[str], *, figure_formats: str | Iterable[str] = ()
+    ) -> None:
         """Write this result to ``directory``, and each cohort's to a folder within it."""
-        super().save(directory)
+        super().save(directory, figure_formats=figure_formats)
         for name, folder in self.folders().items():
-            self.validations[name].save(Path(directory, folder))
+            self.validations[name].save(Path(directory, folder), figure_formats=figure_formats)
 
 
 def validate_cohorts(
@@ -158,6 +162,11 @@ def validate_cohorts(
             validations[str(name)] = validate(model, horizon=horizon, **{**options, **own})
         except InputError as error:
             raise InputError(f"Cohort {name!r}: {error.with_flags}") from None
+    return pool(model, validations)
+
+
+def pool(model: SavedModel, validations: Validations) -> PooledValidation:
+    """Return the result that holds these validations of one model."""
     _refuse_shared_patients(validations)
     table, first = _estimates(validations), next(iter(validations.values()))
     rows = [

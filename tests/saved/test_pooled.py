@@ -47,8 +47,11 @@ def test_a_table_gives_each_cohort_its_own_options(averaged, tmp_path):
     run = json.loads((tmp_path / "out" / "run.json").read_text())
     assert run["cohorts"]["Second <b>"]["options"]["multiply"] == ["size=10"]
     assert "figures/cohorts.svg" in run["files"]
-    assert (tmp_path / "out" / "2-Second-b-" / "adjusted-model.json").is_file()
+    assert (tmp_path / "out" / "2-Second-b" / "adjusted-model.json").is_file()
     assert "Second <b>" not in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+    loaded = pc.load_result(tmp_path / "out")
+    pd.testing.assert_frame_equal(loaded.validations["Second <b>"].measures, alone.measures)
+    assert pc.rerun(tmp_path / "out").pooled.equals(loaded.pooled)
 
 
 @pytest.mark.parametrize(("missing", "remaining"), [(None, [160, 157]), ("impute", [160])])
