@@ -50,7 +50,7 @@ def test_each_parameter_is_documented(name):
     # Users receive results, models and errors, and never make one.
     if Result in kinds:
         own = [sections(kind).get("Attributes", "") for kind in kinds[: kinds.index(Result) + 1]]
-        assert set(public.table_names().values()) <= set(entries("".join(own)))
+        assert set(public.table_names().values()) <= set(entries("\n".join(own)))
     elif pc.SavedModel in kinds:
         described = entries(sections(public)["Attributes"])
         assert [attribute for attribute in described if not hasattr(public, attribute)] == []

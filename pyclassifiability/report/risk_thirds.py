@@ -24,9 +24,9 @@ _LINES = {"high": (COLOURS["marker"], "-"), "middle": (INK, "-."), "low": (MUTED
 
 
 def has_risk_thirds(result: Any) -> bool:
-    """Tell whether the result has each patient's follow-up, which release 1 did not keep."""
+    """Tell whether the result has each patient's risk, and follow-up, which release 1 lacks."""
     outcome = getattr(result.cohort, "outcome", None)
-    return outcome is not None and outcome.time is not None
+    return outcome is not None and outcome.time is not None and not hasattr(result, "pooled")
 
 
 def risk_third_curves(result: Any) -> pd.DataFrame:
