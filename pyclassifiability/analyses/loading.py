@@ -1,7 +1,7 @@
 """A result folder read back, and its analysis run again."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import MISSING, dataclass, fields, replace
 from pathlib import Path
 from typing import Any, get_type_hints
@@ -73,15 +73,21 @@ def load_result(directory: str | os.PathLike[str]) -> Result:
     >>> pc.load_result("run").performance["model"].tolist()
     ['clinical']
     """
-    directory = Path(directory)
-    record = _record_of_result(directory)
-    data = (".csv", ".json", ".npz", ".msgpack")
-    refuse_changed(directory, record, [name for name in record.files if name.endswith(data)])
+    return read_result(Path(directory))
+
+
+def read_result(directory: Path, unchecked: Collection[str] = ()) -> Result:
+    """Return a folder's result, even if the ``unchecked`` files have been edited."""
+    record, data = _record_of_result(directory), (".csv", ".json", ".npz", ".msgpack")
+    names = [name for name in record.files if name.endswith(data) and name not in unchecked]
+    refuse_changed(directory, record, names)
     run = {k: x for k, x in read_document(directory).items() if k not in ("files", "call")}
     try:
         result = (_of_format_1 if record.format == 1 else _unpacked)(directory, record, run)
-    except (LookupError, TypeError, FileNotFoundError, msgspec.MsgspecError) as error:
-        raise damaged(directory, f"{RECORD} does not fit the files: {error}") from None
+    except InputError:
+        raise
+    except (LookupError, TypeError, ValueError, FileNotFoundError, msgspec.MsgspecError) as error:
+        raise damaged(directory, f"its files do not fit each other: {error}") from None
     if isinstance(result, PooledValidation):
         parts = {name: load_result(directory / x) for name, x in result.folders().items()}
         return replace(result, validations=parts)

@@ -11,7 +11,12 @@ import pandas as pd
 
 from pyclassifiability import measures
 from pyclassifiability.analyses.added_value.evidence import of_saved_marker
-from pyclassifiability.analyses.added_value.result import GAIN, RiskValidation, patient_risks
+from pyclassifiability.analyses.added_value.result import (
+    GAIN,
+    RiskValidation,
+    patient_risks,
+    term_values,
+)
 from pyclassifiability.analyses.added_value.risk_groups import risk_group_tables
 from pyclassifiability.analyses.added_value.verdict import Question, judge, verdict_table
 from pyclassifiability.analyses.external import External, external_parts
@@ -282,6 +287,7 @@ def _of_four_models(
         verdicts=verdict_table([verdict]),
         scheme="applying the frozen models to an external cohort",
         patient_risks=patient_risks(cohort.samples, np.nan * risks, risks),
+        term_values=term_values(model.models, patients),
         notes=tuple(found.notes),
         **found.tables,
         **performance_tables(estimates, scoring, outcome),

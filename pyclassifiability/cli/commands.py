@@ -223,11 +223,11 @@ def rerun(parser: ArgumentParser) -> Run:
 
 
 def verify(parser: ArgumentParser) -> Run:
-    """Rerun a saved comparison with the plain R script, or set it against other code's predictions.
+    """Check a saved comparison or risk model with a plain R script, or against other code.
 
     The exit status is 1 if anything differs.
     """
-    parser.add_argument("directory", metavar="DIR", help="the folder that compare wrote")
+    parser.add_argument("directory", metavar="DIR", help="a folder of results")
     add = parser.add_mutually_exclusive_group().add_argument
     add("--sample", type=int, metavar="N", help="folds to rerun (default: 10)")
     add("--all", action="store_true", help="rerun every fold, which is slow")
@@ -246,7 +246,7 @@ def verify(parser: ArgumentParser) -> Run:
 
 
 def export(parser: ArgumentParser) -> Run:
-    """Write saved results as .rds data frames, and a comparison as a folder for R alone."""
+    """Write saved results as .rds data frames, and their models as a script for R alone."""
     parser.add_argument("directory", metavar="DIR", help="a folder of results")
     parser.add_argument("--out", required=True, metavar="FOLDER", help="the folder for R")
 

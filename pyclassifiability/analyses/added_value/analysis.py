@@ -18,7 +18,12 @@ from pyclassifiability.analyses.added_value.options import (
     chosen_markers,
     chosen_splits,
 )
-from pyclassifiability.analyses.added_value.result import GAIN, AddedValue, patient_risks
+from pyclassifiability.analyses.added_value.result import (
+    GAIN,
+    AddedValue,
+    patient_risks,
+    term_values,
+)
 from pyclassifiability.analyses.added_value.risk_groups import marker_split, risk_group_tables
 from pyclassifiability.analyses.added_value.several import combined_learners, compare_markers
 from pyclassifiability.analyses.added_value.verdict import (
@@ -184,6 +189,8 @@ def added_value(
         scheme=scheme,
         folds=fold_table(splits, study.samples),
         patient_risks=patient_risks(study.samples, final.risk, held_out.mean_risk()),
+        term_values=term_values(four, study.patients),
+        fitted_values={name: fits[name].design.values for name in four},
         coefficients=model_tables.coefficient_table(
             {name: fits[name] for name in RISK_MODELS}, study.variables
         ),

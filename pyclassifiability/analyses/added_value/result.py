@@ -1,7 +1,8 @@
 """The results of validating risk models, on new patients or by resampling."""
 
 import textwrap
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import pandas as pd
@@ -14,6 +15,8 @@ from pyclassifiability.analyses.result import Result
 from pyclassifiability.analyses.saved_model import SavedModel
 from pyclassifiability.arrays import Floats
 from pyclassifiability.cohort.wording import counted
+from pyclassifiability.learners.design import Patients
+from pyclassifiability.learners.model import Model
 from pyclassifiability.learners.nested import RISK_MODELS
 from pyclassifiability.measures.intervals import Estimate
 from pyclassifiability.storage.folder import FileWriter
@@ -21,6 +24,12 @@ from pyclassifiability.storage.folder import FileWriter
 _HEADLINE_MEASURES = ("c_index", "auc", "brier", "explained_variation", "calibration_slope")
 _WIDTH, _MOST_LINES = 96, 6
 GAIN = {"gain": ("combined", "clinical")}
+TermValues = dict[str, tuple[Floats, ...]]
+
+
+def term_values(models: Mapping[str, Model], patients: Patients) -> TermValues:
+    """Return, for each model, these patients' values of each of its terms."""
+    return {name: tuple(term.read(patients) for term in it.terms) for name, it in models.items()}
 
 
 def patient_risks(samples: tuple[str, ...], apparent: Floats, held_out: Floats) -> pd.DataFrame:
@@ -74,6 +83,9 @@ class RiskValidation(Result):
     risk_group_curves
         ``group, marker, time, risk, at_risk, events, censored``, from time 0. ``risk`` is 1 -
         Kaplan-Meier, or Aalen-Johansen with competing events. None for two classes.
+    term_values, fitted_values
+        For `verify` and `export`: the patients' values of each model's terms; and those that it was
+        fitted to here, if it was, in which a learnt gene score is pre-validated.
 
     Examples
     --------
@@ -100,6 +112,8 @@ class RiskValidation(Result):
     risk_groups: pd.DataFrame | None
     risk_group_test: pd.DataFrame | None
     risk_group_curves: pd.DataFrame | None
+    term_values: TermValues = field(default_factory=dict)
+    fitted_values: TermValues = field(default_factory=dict)
 
     def summary(self) -> str:
         """The verdict, the main validated measures, and any notes."""

@@ -1,15 +1,17 @@
-"""``verify``: a finished comparison against the plain R script, or against other code."""
+"""``verify``: a finished run against a plain R script, or against other code."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from pyclassifiability.analyses.compare.tables import prediction_table
-from pyclassifiability.analyses.verify.plain_script import run_script, script_files
+from pyclassifiability.analyses.verify import risk_script
+from pyclassifiability.analyses.verify.plain_script import having_run, run_script, script_files
 from pyclassifiability.analyses.verify.saved_run import SavedRun, read_predictions
 from pyclassifiability.cohort.wording import listed
 from pyclassifiability.errors import InputError
@@ -20,6 +22,7 @@ from pyclassifiability.options import checked, declared
 from pyclassifiability.resampling.fold_tables import FOLD_COLUMNS
 from pyclassifiability.resampling.splits import Split
 from pyclassifiability.resampling.workers import Execution, Workers
+from pyclassifiability.storage.folder import changed_files, damaged, read_record
 
 _KEY = [*FOLD_COLUMNS, "model"]
 
@@ -31,7 +34,7 @@ _Check = tuple[str, int, int, str | None]
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Verification:
-    """Agreement between a comparison and another implementation.
+    """Agreement between a result and another implementation.
 
     Attributes
     ----------
@@ -42,7 +45,7 @@ class Verification:
     first_divergence
         Where the two first part, or None.
     unchecked
-        Each model that could not be checked, with the reason.
+        Each model or measure that could not be checked, with the reason.
     """
 
     subject: str
@@ -72,15 +75,18 @@ def verify(
     folds: int | Literal["all"] | None = None,
     against: str | PathLike[str] | None = None,
 ) -> Verification:
-    """Check a saved comparison.
+    """Check a saved comparison, or the risk models of `added_value` or `validate`, against R.
+
+    Risk models are fitted again to the whole cohort, or for a validation applied as saved. Their
+    risks, AUC, Brier score and c-index must be those of ``survival`` and ``riskRegression``.
 
     Parameters
     ----------
     directory
-        Where the comparison was saved.
+        Where the result was saved.
     folds
-        How many folds (by default 10), spread evenly through the run, the plain R script reruns. It
-        runs in an ``Rscript`` process, and is this package's code, not the paper's authors'.
+        How many of a comparison's folds (by default 10), spread evenly, the plain R script reruns.
+        It runs in an ``Rscript`` process, and is this package's code, not the paper's authors'.
     against
         Instead, a table of ``repeat, fold, sample, model, prediction`` that other code made on
         the same folds.
@@ -91,6 +97,12 @@ def verify(
     >>> pc.verify("run").agrees
     True
     """
+    if risk_script.has_risk_models(read_record(Path(directory))):
+        if folds is not None or against is not None:
+            raise InputError(
+                f"{directory} holds risk models, which are checked whole. Give only the folder."
+            )
+        return _of_risk_models(Path(directory))
     run = SavedRun.read(directory)
     if against is not None:
         if folds is not None:
@@ -99,6 +111,24 @@ def verify(
     if not (folds in (None, "all") or (isinstance(folds, int | np.integer) and folds > 0)):
         raise InputError(f"The folds to rerun must be 1 or more, or all; not {folds!r}.")
     return _against_script(run, folds or 10)
+
+
+def _of_risk_models(directory: Path) -> Verification:
+    tables = ("patient_risks.csv", "measures.csv")
+    result = risk_script.read_risks(directory, unchecked=tables)
+    edited = changed_files(directory, read_record(directory), tables)
+    with having_run(risk_script.RISK_SCRIPT, risk_script.risk_files(result)) as folder:
+        try:
+            found = list(risk_script.differences(result, folder))
+        except (LookupError, ValueError):
+            if not edited:
+                raise
+            raise damaged(directory, f"{listed(edited)} lost or gained rows") from None
+    table, divergence = _tally([(stage, not text, 1, text) for stage, text in found], "models")
+    if edited:
+        divergence = f"{divergence or ''} {listed(edited)} changed after the run.".strip()
+    subject = f"{directory} against R's survival and riskRegression"
+    return Verification(subject, table, divergence, risk_script.unchecked(result))
 
 
 def _against_script(run: SavedRun, count: int | Literal["all"]) -> Verification:

@@ -3,7 +3,8 @@
 import os
 import shutil
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -12,7 +13,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pyclassifiability.analyses.verify.saved_run import SavedRun
+from pyclassifiability.analyses.verify.risk_script import has_risk_models, read_risks, risk_files
+from pyclassifiability.analyses.verify.saved_run import SavedRun, beyond_the_script
 from pyclassifiability.cohort.cells import write_csv
 from pyclassifiability.cohort.read import read_table
 from pyclassifiability.learners.catalogue import switch_values
@@ -44,7 +46,8 @@ def export(directory: str | PathLike[str], destination: str | PathLike[str]) -> 
     """Write each table of a saved result as an .rds data frame, under ``results/``.
 
     For a comparison, also write the analysed cohort, the folds and the plain R script, so that
-    ``Rscript plain.R`` in ``destination`` repeats the paper's models with R alone.
+    ``Rscript plain.R`` in ``destination`` repeats the paper's models with R alone. For the
+    risk models of `added_value` or `validate`, ``Rscript risk.R`` repeats their main numbers.
     A folder is refused if any of its tables has changed since the run.
 
     Parameters
@@ -68,7 +71,7 @@ def export(directory: str | PathLike[str], destination: str | PathLike[str]) -> 
     files: dict[str, FileWriter] = {
         f"results/{Path(name).stem}.rds": partial(_write_rds, directory / name) for name in tables
     }
-    if record.analysis == "compare" and record.options.get("horizon") is None:
+    if beyond_the_script(record) is None:
         run = SavedRun.read(directory)
         refuse_changed(directory, record, run.edited_files())
         if edit := run.edited_option():
@@ -76,6 +79,8 @@ def export(directory: str | PathLike[str], destination: str | PathLike[str]) -> 
         if len(run.unchecked) < len(run.models):
             models = run.scripted_models()
             files |= script_files(run.study, run.genes, run.splits, models, run.switches)
+    if has_risk_models(record) and record.format > 1:
+        files |= risk_files(read_risks(directory))
     source = {key: value for key, value in read_document(directory).items() if key != "files"}
     about = {"package": PACKAGE, "format": RUN_FORMAT, "analysis": "export"}
     ResultFolder(destination, "export").replace(about | {"source": source}, files)
@@ -125,16 +130,14 @@ def script_files(
     return files | {SCRIPT.name: partial(shutil.copyfile, SCRIPT)}
 
 
-def run_script(
-    files: Mapping[str, FileWriter], samples: Sequence[str]
-) -> tuple[pd.DataFrame, dict[tuple[int, int], dict[str, list[float]]]]:
-    """Run these `script_files`. Return the predictions, and each repeat and fold's stages."""
+@contextmanager
+def having_run(script: Path, files: Mapping[str, FileWriter]) -> Iterator[Path]:
+    """Run a script among its files in an ``Rscript`` process, and lend their folder."""
     with scratch_folder() as folder:
         for file, write in files.items():
             write(folder / file)
-        command = [str(rscript()), "--no-init-file", "--no-site-file", SCRIPT.name]
         process = subprocess.run(
-            command,
+            [str(rscript()), "--no-init-file", "--no-site-file", script.name],
             cwd=folder,
             env=os.environ | {"TMPDIR": str(folder)},
             capture_output=True,
@@ -146,6 +149,14 @@ def run_script(
             raise missing_package(process.stdout.strip())
         if process.returncode:
             raise RError(f"The plain R script stopped:\n{process.stderr.strip()}")
+        yield folder
+
+
+def run_script(
+    files: Mapping[str, FileWriter], samples: Sequence[str]
+) -> tuple[pd.DataFrame, dict[tuple[int, int], dict[str, list[float]]]]:
+    """Run these `script_files`. Return the predictions, and each repeat and fold's stages."""
+    with having_run(SCRIPT, files) as folder:
         predictions = keyed_by_fold(read_table(folder / "r-predictions.csv"), samples, SCRIPT.name)
         stages: dict[tuple[int, int], dict[str, list[float]]] = {}
         rows = pd.read_csv(folder / "r-stages.csv", dtype={"values": str}, keep_default_na=False)

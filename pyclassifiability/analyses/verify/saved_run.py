@@ -41,6 +41,23 @@ class _Options(msgspec.Struct):
     switches: dict[str, Any]
 
 
+def beyond_the_script(record: Record) -> str | None:
+    """Say why the plain R script cannot repeat this run, if it cannot."""
+    if record.analysis != "compare":
+        return f"holds '{record.analysis}' results, not a comparison or added-value's risk models."
+    if record.options.get("horizon") is not None:
+        return (
+            "holds a comparison over time. The plain R script has the paper's models, which are "
+            "for two classes."
+        )
+    if record.cohort.get("missing") == "impute" or record.cohort.get("centre"):
+        return (
+            "was run with --missing impute or --centre. The plain R script has the paper's "
+            "method, which knows neither."
+        )
+    return None
+
+
 @dataclass(frozen=True)
 class SavedRun:
     """``learners`` are those that can be fitted again, and ``switches`` their options.
@@ -62,18 +79,8 @@ class SavedRun:
     def read(cls, directory: str | PathLike[str]) -> "SavedRun":
         directory = Path(directory)
         record = read_record(directory)
-        if record.analysis != "compare":
-            raise InputError(f"{directory} holds '{record.analysis}' results, not a comparison.")
-        if record.options.get("horizon") is not None:
-            raise InputError(
-                f"{directory} holds a comparison over time. The plain R script has the paper's "
-                "models, which are for two classes."
-            )
-        if record.cohort.get("missing") == "impute" or record.cohort.get("centre"):
-            raise InputError(
-                f"{directory} was run with --missing impute or --centre. The plain R script has "
-                "the paper's method, which knows neither."
-            )
+        if reason := beyond_the_script(record):
+            raise InputError(f"{directory} {reason}")
         refuse_changed(directory, record, [COHORT])
         try:
             current = (

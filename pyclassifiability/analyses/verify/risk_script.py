@@ -1,0 +1,146 @@
+"""The R script for risk models: its files, and what it finds set against a saved result."""
+
+import shutil
+from collections.abc import Collection, Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from pyclassifiability.analyses.added_value.result import RiskValidation
+from pyclassifiability.analyses.loading import read_result
+from pyclassifiability.arrays import Floats
+from pyclassifiability.cohort.cells import write_csv
+from pyclassifiability.errors import InputError
+from pyclassifiability.learners.design import Term
+from pyclassifiability.learners.model import Problem
+from pyclassifiability.learners.regression import Regression
+from pyclassifiability.storage.folder import FileWriter, Record
+
+RISK_SCRIPT = Path(__file__).with_name("risk.R")
+# Two fits by Newton's method stop at slightly different points.
+_TOLERANCE = 1e-5
+# A fit with either has no one answer, so its saved coefficients are applied.
+_NO_MAXIMUM = {Problem.INFINITE.value, Problem.ALIASED.value}
+
+
+def has_risk_models(record: Record) -> bool:
+    """Tell whether a folder is that of `added_value`, or of a validation of its model."""
+    return "patient_risks.csv" in record.files
+
+
+def read_risks(directory: Path, unchecked: Collection[str] = ()) -> RiskValidation:
+    """Return such a folder's result, if it kept the patients' values that the script needs."""
+    result = read_result(directory, unchecked)
+    if not (isinstance(result, RiskValidation) and result.term_values):
+        raise InputError(
+            f"{directory} was saved by release 1, which kept no patient's values beside a risk "
+            "model. Run the analysis again."
+        )
+    return result
+
+
+def _scripted_models(result: RiskValidation) -> dict[str, Regression]:
+    """Return the models that have covariates."""
+    models = {name: result.model.models[name] for name in result.term_values}
+    return {name: it for name, it in models.items() if isinstance(it, Regression) and it.terms}
+
+
+def risk_files(result: RiskValidation) -> dict[str, FileWriter]:
+    """Return the script and all that it reads. No name of the user's enters a formula."""
+    saved, outcome = result.model, result.cohort.outcome
+    patients = {"sample": result.cohort.samples, "status": outcome.status}
+    tables = {
+        "patients": pd.DataFrame(
+            patients | ({} if outcome.time is None else {"time": outcome.time})
+        )
+    }
+    models, terms, coefficients = [], [], []
+    for name, model in _scripted_models(result).items():
+        named = {f"x{number}": term for number, term in enumerate(model.terms, 1)}
+        refit = name in result.fitted_values and not _NO_MAXIMUM & set(model.problems)
+        formula = "~ " + " + ".join(_in_formula(x, term, refit) for x, term in named.items())
+        hazard = (
+            None
+            if model.hazard is None or saved.horizon is None
+            else float(model.hazard.at(saved.horizon))
+        )
+        models.append((name, formula, saved.outcome, saved.horizon, model.intercept, hazard))
+        coefficients += [(name, value) for value in model.coefficients]
+        terms += [
+            (name, x, term.name(saved.variables), "; ".join(term.level_names(saved.variables)))
+            for x, term in named.items()
+        ]
+        tables[name] = _columns(named, result.term_values[name], refit)
+        if refit:
+            tables[f"{name}-fit"] = _columns(named, result.fitted_values[name], refit)
+    about = ["model", "formula", "outcome", "horizon", "intercept", "baseline_hazard"]
+    tables["models"] = pd.DataFrame(models, columns=about)
+    tables["terms"] = pd.DataFrame(terms, columns=["model", "term", "variable", "levels"])
+    tables["coefficients"] = pd.DataFrame(coefficients, columns=["model", "coefficient"])
+    files: dict[str, FileWriter] = {f"{x}.csv": partial(write_csv, t) for x, t in tables.items()}
+    return files | {RISK_SCRIPT.name: partial(shutil.copyfile, RISK_SCRIPT)}
+
+
+def differences(result: RiskValidation, folder: Path) -> Iterator[tuple[str, str | None]]:
+    """Yield each model's stages, with what differs from the script's files in ``folder``."""
+    risks, measures = (pd.read_csv(folder / f"r-{name}.csv") for name in ("risks", "measures"))
+    refitted = bool(result.fitted_values)
+    table = result.measures.set_index(["measure", "model"])["apparent" if refitted else "validated"]
+    for model, theirs in risks.groupby("model", sort=False)["risk"]:
+        rows = result.patient_risks[result.patient_risks["model"] == model]
+        ours = rows["apparent" if refitted else "held_out"].to_numpy()
+        worst = int(np.argmax(np.abs(ours - theirs.to_numpy())))  # Or the first that is missing.
+        subject = f"the {model} model's risk for sample {rows['sample'].iloc[worst]!r}"
+        yield "risks", _difference(subject, ours[worst], theirs.iloc[worst])
+    for measure, model, value in measures.itertuples(index=False):
+        if measure not in unchecked(result):
+            subject = f"the {model} model's {measure}"
+            yield measure, _difference(subject, table[measure, model], value)
+
+
+def unchecked(result: RiskValidation) -> dict[str, str]:
+    """Return what the script does not reproduce, with the reason."""
+    reasons = {}
+    if result.fitted_values:
+        reasons["the validated measures"] = (
+            "the script fits the whole cohort, and not each resample"
+        )
+    if result.cohort.centres is not None:
+        reasons |= dict.fromkeys(["auc", "c_index"], "it ranks patients within their centres")
+    elif result.model.outcome == "competing risks":
+        reasons["c_index"] = "neither package has Wolbers' concordance"
+    if any(not isinstance(term.source, int) for term in result.model.main.terms):
+        reasons["the gene score"] = "the script is given each patient's score"
+    return reasons
+
+
+def _difference(subject: str, ours: float, theirs: float) -> str | None:
+    if np.isclose(ours, theirs, rtol=0, atol=_TOLERANCE, equal_nan=True):
+        return None
+    return f"{subject} is {ours:.8g} here and {theirs:.8g} in R."
+
+
+def _columns(terms: dict[str, Term], values: tuple[Floats, ...], refit: bool) -> pd.DataFrame:
+    """A saved spline's coefficients are not for the basis of ``ns``, so it comes as columns."""
+    columns: dict[str, Floats] = {}
+    for (name, term), column in zip(terms.items(), values, strict=True):
+        if term.form == "spline" and not refit:
+            columns |= {f"{name}_{k}": part for k, part in enumerate(term.basis(column).T, 1)}
+        else:
+            columns[name] = term.codes(column)
+    return pd.DataFrame(columns)
+
+
+def _in_formula(name: str, term: Term, refit: bool) -> str:
+    if term.form == "factor":
+        return f"factor({name}, 0:{term.width})"
+    if term.form == "spline" and not refit:
+        return " + ".join(f"{name}_{k + 1}" for k in range(term.width))
+    if term.form == "spline":
+        low, *inner, high = (repr(float(knot)) for knot in term.knots)
+        return (
+            f"splines::ns({name}, knots = c({', '.join(inner)}), Boundary.knots = c({low}, {high}))"
+        )
+    return f"{term.form}({name})" if term.form in ("log", "log1p") else name
