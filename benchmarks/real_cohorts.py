@@ -36,6 +36,8 @@ SURVIVAL, TWO_CLASSES = "time to event", "two classes"
 RIVALS = ("ridge", "lasso", "elastic-net", "survival-forest")
 MODELS = {SURVIVAL: (*PAPER_MODELS, "averaged", *RIVALS), TWO_CLASSES: (*PAPER_MODELS, "averaged")}
 SPLITS = {SURVIVAL: 3, TWO_CLASSES: 2}
+# Ten inner folds are glmnet's default, and the `ridge` model's.
+RACED_FOLDS = (5, 10)
 FEWEST_PER_CLASS, MANY_EVENTS = 15, 50
 # A forest's ranking changes with time, and the c-index counts all of follow-up.
 RANKING_QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
@@ -205,14 +207,16 @@ def race(tasks):
         training = replace(task.study).training_set(np.flatnonzero(task.folds[0] != fold))
         clinical, outcome = training.clinical.matrix(), training.outcome
         x = stats.zscore(np.hstack([clinical, task.study.patients.expression[training.rows]]))
-        tuning = {"alpha": 0, "folds": inner_folds(training, FOLDS), "penalties": None}
         clock = [time.process_time()]
-        cv_glmnet(np.nan_to_num(x), clinical.shape[1], outcome.status, outcome.time, **tuning)
-        clock.append(time.process_time())
+        for inner in RACED_FOLDS:
+            tuning = {"alpha": 0, "folds": inner_folds(training, inner), "penalties": None}
+            cv_glmnet(np.nan_to_num(x), clinical.shape[1], outcome.status, outcome.time, **tuning)
+            clock.append(time.process_time())
         learner_named("averaged")().fit(training)
         seconds.append(np.diff([*clock, time.process_time()]))
-    theirs, ours = np.median(seconds, axis=0)
-    return f"On {task.folder.name}, cv.glmnet's ridge takes {theirs:.3f} s, averaged {ours:.3f} s."
+    *theirs, ours = np.median(seconds, axis=0)
+    each = (f"{s:.3f} s with {k} folds" for k, s in zip(RACED_FOLDS, theirs, strict=True))
+    return f"On {task.folder.name}, averaged takes {ours:.3f} s, and cv.glmnet {', '.join(each)}."
 
 
 def all_tasks(outcome):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 MOST_VARIABLES = 10
 _ALSO = "That of `compare` serves too, if it ran the averaged model."
+_HEADING: dict[str, Any] = {"fontweight": "bold", "ha": "right", "va": "center"}
 _POLICIES = {
     "value": ("By expected gain (ours)", COLOURS["combined"], "-"),
     "nearest": ("Nearest the threshold", COLOURS["clinical"], (0, (4, 1.5))),
@@ -39,9 +40,9 @@ def subgroups(result: ForWhom, ax: Axes | None = None) -> Axes:
         row, labels, margin = 0.0, {}, ax.get_yaxis_transform()
         for variable, groups in table.groupby("variable", sort=False):
             colour = COLOURS["combined"] if variable == result.modifier else MUTED
-            name, p = wrapped(str(variable), 26), groups["p_value"].iloc[0]
-            row += 0.7 * (line_count(name) - 1)
-            ax.text(0, row, name, transform=margin, fontweight="bold", va="center")
+            name, p = wrapped(str(variable), 20), groups["p_value"].iloc[0]
+            row += _half_height(name)
+            ax.annotate(name, (0, row), (-4, 0), margin, "offset points", **_HEADING)
             test = "not tested" if np.isnan(p) else f"interaction p {p_value(p)}"
             ax.annotate(
                 test,
@@ -53,14 +54,15 @@ def subgroups(result: ForWhom, ax: Axes | None = None) -> Axes:
                 size=SMALL,
                 color=MUTED,
             )
+            above = name
             for group, events, *gain in groups[
                 ["group", "events", "gain", "lower", "upper"]
             ].values:
                 label = wrapped(f"{group} ({events:,})", 22)
-                row += 0.3 + 0.7 * line_count(label)
-                labels[row] = label
+                row += _half_height(above) + _half_height(label)
+                labels[row] = above = label
                 style.interval(ax, row, gain, colour, "+.3f")
-            row += 1.3
+            row += _half_height(above) + 0.3
         style.label_rows(ax, list(labels.values()), list(labels))
         ax.axvline(0, **style.GUIDE)
         ax.locator_params(axis="x", nbins=4)
@@ -82,8 +84,13 @@ def assay_policy(result: ForWhom, ax: Axes | None = None) -> Axes:
         ax.fill_between(*band.to_numpy().T, color=COLOURS["combined"], alpha=0.12, linewidth=0)
         ax.axhline(0, **style.GUIDE)
         ax.set(xlim=(0, 1), xlabel="Share of patients assayed")
-        ax.set_ylabel("Net true positives gained in 100 patients")
+        ax.set_ylabel("Net true positives gained, in 100")
         ax.xaxis.set_major_formatter(style.PERCENT)
         ax.grid(axis="y")
         style.legend_above(ax, columns=2)
     return ax
+
+
+def _half_height(label: str) -> float:
+    """In rows, of which a label of one line takes one."""
+    return 0.15 + 0.35 * line_count(label)

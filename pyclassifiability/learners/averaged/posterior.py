@@ -6,7 +6,7 @@ Priors are on the scale of log hazards. They were set by judgement and by simula
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import cho_solve, cholesky
+from scipy.linalg.lapack import dpotrf, dpotrs, dtrtri
 from scipy.special import logsumexp, softmax
 
 from pyclassifiability.arrays import Floats
@@ -57,10 +57,12 @@ def _mode(
     predictor = design @ coefficients
     value, residual, weight = likelihood.at(predictor)
     for _ in range(_MOST_STEPS):
-        curvature = likelihood.information(design, predictor, weight) + np.diag(1 / variances)
-        factor = cholesky(curvature, lower=True, check_finite=False)
+        curvature = likelihood.information(design, predictor, weight)
+        curvature.flat[:: len(start) + 1] += 1 / variances
+        # LAPACK directly, since SciPy's wrappers cost more than matrices this small.
+        factor = dpotrf(curvature.T, lower=True, overwrite_a=True)[0]
         gradient = design.T @ residual - (coefficients - mean) / variances
-        step = cho_solve((factor, True), gradient, check_finite=False)
+        step = dpotrs(factor, gradient, lower=True)[0]
         before = value - (coefficients - mean) ** 2 @ (0.5 / variances)
         for _ in range(30):
             predictor = design @ (coefficients + step)
@@ -71,9 +73,9 @@ def _mode(
             step /= 2
         coefficients = coefficients + step
         ratio = scales**2 / variances[own]
-        occam = np.log(np.diag(factor)).sum() + np.log(variances).sum() / 2
+        occam = np.log(factor.diagonal()).sum() + np.log(variances).sum() / 2
         log_evidence = after - occam + freedom / 2 * (np.log(ratio) - ratio + 1).sum()
-        uncertainty = (np.linalg.inv(factor[own, own]) ** 2).sum(axis=0)
+        uncertainty = (dtrtri(factor[own, own], lower=True)[0] ** 2).sum(axis=0)
         learnt = (freedom * scales**2 + coefficients[own] ** 2 + uncertainty) / (freedom + 1)
         if after - before < _CONVERGED and np.abs(np.log(learnt / variances[own])).max() < 0.05:
             break
@@ -150,7 +152,8 @@ class Family:
             design = self._design
             if isinstance(self._likelihood, Hazards):
                 design = design - weight @ design / weight.sum()
-            pull = cho_solve((mode.factor, True), design.T, check_finite=False).T
+            inverse = dtrtri(mode.factor, lower=True)[0]
+            pull = design @ (inverse.T @ inverse)
             leverage = np.einsum("ij,ij->i", pull, design)
             step = share * residual / (1 - weight * leverage).clip(min=0.05)
             # The patient's clinical values shaped the prior's centre too.
