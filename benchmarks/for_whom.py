@@ -20,7 +20,8 @@ from benchmarks.real_cohorts import SURVIVAL, Task
 from pyclassifiability.analyses.for_whom.policy import SHARES, chances
 from pyclassifiability.analyses.study import study_of
 from pyclassifiability.evaluation import Predictions, Repeat
-from pyclassifiability.learners.assay import ASSAYED, UNASSAYED, policy_learners
+from pyclassifiability.learners.assay import policy_learners
+from pyclassifiability.learners.assay_queue import ASSAYED, UNASSAYED
 from pyclassifiability.learners.averaged.learner import AllGenes
 from pyclassifiability.learners.nested import Nested
 from pyclassifiability.measures.decisions import benefit_of_treating

@@ -28,7 +28,7 @@ from pyclassifiability.cohort.read import Data
 from pyclassifiability.cohort.translation import Translation
 from pyclassifiability.cohort.wording import counted
 from pyclassifiability.errors import DataWarning, InputError
-from pyclassifiability.learners import assay
+from pyclassifiability.learners import assay_queue
 from pyclassifiability.learners.design import Patients
 from pyclassifiability.learners.model import Model, genes_read, meaning, variables_read
 from pyclassifiability.learners.routing import Routed
@@ -78,7 +78,9 @@ class SavedModel(ModelFile, frozen=True, eq=False, dict=True):
     @cached_property
     def models(self) -> dict[str, Model]:
         """The fitted models by name. Their genes are positions in ``genes``."""
-        return {name: it for name, it in restore(self.stored).items() if name not in assay.SAVED}
+        return {
+            name: it for name, it in restore(self.stored).items() if name not in assay_queue.SAVED
+        }
 
     @property
     def main_name(self) -> str:
@@ -227,8 +229,8 @@ class SavedModel(ModelFile, frozen=True, eq=False, dict=True):
 
     def _rationed(self, share: float, horizon: float | None) -> Routed:
         """The assayed patients' model for the first so many in the queue, and else the clinical."""
-        assayed, queue = map(restore(self.stored).get, assay.SAVED)
-        if assayed is None or not isinstance(queue, assay.Queue):
+        assayed, queue = map(restore(self.stored).get, assay_queue.SAVED)
+        if assayed is None or not isinstance(queue, assay_queue.Queue):
             raise InputError(
                 "This model has no policy for --assay-share. Fit one with this release's "
                 "added-value."
@@ -239,7 +241,7 @@ class SavedModel(ModelFile, frozen=True, eq=False, dict=True):
             raise InputError(
                 f"The policy was learnt for decisions at {self.horizon:g}. Leave out --horizon."
             )
-        return Routed(assay.Rationed(queue, share, horizon), assayed, self.models["clinical"])
+        return Routed(assay_queue.Rationed(queue, share, horizon), assayed, self.models["clinical"])
 
     def checked_horizon(self, horizon: float | None) -> float | None:
         """Return the time at which to give risks, which is by default the model's own."""

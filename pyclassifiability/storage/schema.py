@@ -12,7 +12,7 @@ import numpy as np
 
 from pyclassifiability.arrays import Ints
 from pyclassifiability.errors import InputError
-from pyclassifiability.learners.assay import Queue
+from pyclassifiability.learners.assay_queue import Queue
 from pyclassifiability.learners.design import Group, Term, WeightedGenes
 from pyclassifiability.learners.imputation import Imputer
 from pyclassifiability.learners.mixture import Mixture

@@ -53,7 +53,7 @@ from pyclassifiability.analyses.study import study_of
 from pyclassifiability.cohort.cohort import Cohort
 from pyclassifiability.errors import InputError
 from pyclassifiability.evaluation import HeldOut, Plan, Predictions, Repeat, evaluate
-from pyclassifiability.learners import assay
+from pyclassifiability.learners import assay_queue
 from pyclassifiability.learners.averaged.learner import AllGenes
 from pyclassifiability.learners.expression import TopGenes
 from pyclassifiability.learners.model import UnfittableError, meaning
@@ -162,7 +162,7 @@ def added_value(
     split = marker_split(values)
     settings = MarkerSettings(first.column, split, cutoff, categories, first.signature)
     run = run_record(AddedValue.analysis, cohort, record, versions())
-    kept = four | {name: for_whom[name].fit(study.whole()) for name in assay.SAVED}
+    kept = four | {name: for_whom[name].fit(study.whole()) for name in assay_queue.SAVED}
     own = _with_one_marker(study)
     saved = freeze("risk", kept, own, cohort, run["options"], first.methods(study), settings)
     hazards, hazard_notes = model_tables.proportional_hazards_table(fits["combined"], study)

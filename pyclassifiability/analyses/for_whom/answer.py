@@ -10,7 +10,8 @@ from pyclassifiability.analyses.for_whom.subgroups import subgroup_table
 from pyclassifiability.analyses.result import Result
 from pyclassifiability.cohort.cohort import Cohort
 from pyclassifiability.evaluation import HeldOut
-from pyclassifiability.learners.assay import UNASSAYED, policy_learners
+from pyclassifiability.learners.assay import policy_learners
+from pyclassifiability.learners.assay_queue import UNASSAYED
 from pyclassifiability.learners.model import UnfittableError
 from pyclassifiability.learners.nested import Marker, Nested
 from pyclassifiability.learners.training import Learner, Study

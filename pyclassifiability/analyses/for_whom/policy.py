@@ -6,7 +6,7 @@ import pandas as pd
 from pyclassifiability.analyses.risks.estimates import replicates_of, weightings
 from pyclassifiability.arrays import Floats
 from pyclassifiability.evaluation import HeldOut, Repeat
-from pyclassifiability.learners.assay import ASSAYED, POLICIES, UNASSAYED
+from pyclassifiability.learners.assay_queue import ASSAYED, POLICIES, UNASSAYED
 from pyclassifiability.learners.training import Study
 from pyclassifiability.measures.decisions import benefit_of_treating
 from pyclassifiability.measures.intervals import Z_95, Mean, ratio
