@@ -49,7 +49,8 @@ def test_the_verdict_decides_the_opening(errors, upper, headline, reason):
     differences = pd.DataFrame({"model": "multistep", "reference": models[:2], "upper": upper})
     differences["difference"] = [errors[2] - error for error in errors[:2]]
     result = replace(comparison(), performance=performance, differences=differences)
-    answer = answers.of_comparison(result)
+    assert answers.of_comparison(result).further.endswith(f"multi-step verdict: {headline}.")
+    answer = answers.of_comparison(replace(result, subgroups=None))
     assert answer.headline == headline
     assert reason in answer.text
     assert "not clearly better than guessing" in answer.text
@@ -59,7 +60,7 @@ def test_the_verdict_decides_the_opening(errors, upper, headline, reason):
     ("model", "figures"),
     [
         ("clinical", []),
-        ("averaged", ["routers", "heat_map", "gene_stability"]),
+        ("averaged", ["routers", "subgroups", "assay_policy", "heat_map", "gene_stability"]),
         ("multistep", ["routing", "routers", "within_groups", "heat_map", "gene_stability"]),
     ],
 )

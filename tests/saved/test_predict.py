@@ -131,7 +131,7 @@ def test_format_1_predicts_as_it_did_without_r_or_heavy_libraries(tmp_path):
     command = [sys.executable, "-c", script, "predict", *files, *options]
     assert subprocess.check_output(command, text=True).endswith("set()\n")
     expected = pd.read_csv(FORMAT_1 / "predictions.csv")
-    found = pd.read_csv(tmp_path / "found.csv").drop(columns="outside_training")
+    found = pd.read_csv(tmp_path / "found.csv").iloc[:, : expected.shape[1]]
     pd.testing.assert_frame_equal(found, expected, rtol=1e-12)
 
 
