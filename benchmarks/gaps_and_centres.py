@@ -62,10 +62,8 @@ def accuracy(cohorts):
     for number in range(cohorts):
         result = analysed(number, "factor", missing="impute")
         truths = []
-        for share in 0, 1:
+        for share in 0, None:  # With nobody assayed, the risks are the clinical model's.
             risk = result.model.predict(fresh, genes, assay_share=share)["risk"]
-            if share:
-                risk = result.model.predict(fresh, genes)["risk"]
             timed = {"time": fresh["time"]} if number % 2 else {}
             status = fresh["event" if number % 2 else "poor"]
             truths.append(pc.measures.c_index(status, risk, **timed).value)
@@ -97,6 +95,7 @@ def timing(_):
     stated = {"variables": ["Age", "TNM_stage", "MMR_status", "CIN_status", "Location"]}
     stated |= {"time": "RFS_time", "event": "RFS_event"}
     runs = {"none": {}, "impute": {"missing": "impute"}, "centre": {"centre": "dataset"}}
+    runs["strata"] = {"strata": "Location"}
     for number, (name, options) in enumerate([("", {}), *runs.items()]):
         files = folder / "expression.csv.gz", folder / "clinical.csv"
         cohort, start = pc.read_cohort(*files, **stated, **options), time.process_time()

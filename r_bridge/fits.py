@@ -5,7 +5,7 @@ in them is above 0 holds the codes of a factor with that many levels, counted fr
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import cast
 
 import numpy as np
@@ -34,9 +34,14 @@ def logistic(x: ArrayLike, status: ArrayLike) -> RegressionFit:
     return _as_regression(call("logistic_risk", x=x, status=status))
 
 
-def cox(x: ArrayLike, status: ArrayLike, time: ArrayLike) -> RegressionFit:
-    """Cox regression with Efron's ties."""
-    return _as_regression(call("cox_risk", x=x, status=status, time=time))
+def cox(
+    x: ArrayLike, status: ArrayLike, time: ArrayLike, strata: ArrayLike | None = None
+) -> RegressionFit:
+    """Cox regression with Efron's ties. With ``strata``, from 0, the hazard is strata x times."""
+    fit = _as_regression(call("cox_risk", x=x, status=status, time=time, strata=strata))
+    if strata is None:
+        return fit
+    return replace(fit, hazard=fit.hazard.reshape(len(np.unique(strata)), -1))
 
 
 def fine_gray(

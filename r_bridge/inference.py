@@ -44,13 +44,17 @@ class ChiSquared:
 
 
 def proportional_hazards(
-    x: ArrayLike, terms: ArrayLike, status: ArrayLike, time: ArrayLike
+    x: ArrayLike,
+    terms: ArrayLike,
+    status: ArrayLike,
+    time: ArrayLike,
+    strata: ArrayLike | None = None,
 ) -> ChiSquared:
     """``cox.zph``, or Wald tests of time-varying ``crr`` effects: each term, then all together.
 
     ``terms`` numbers the term of each column of ``x``, none of which may be aliased.
     """
-    reply = call("proportional_hazards", x=x, terms=terms, status=status, time=time)
+    reply = call("proportional_hazards", x=x, terms=terms, status=status, time=time, groups=strata)
     return ChiSquared(**reply.value)
 
 

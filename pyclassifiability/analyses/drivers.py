@@ -31,6 +31,8 @@ def drivers(
     parts: dict[tuple[str, str], np.typing.NDArray[np.float64]] = {}
     weights, score = np.zeros(study.gene_count), signature or "all genes"
     for term, start in zip(terms, starts, strict=False):
+        if term.form == "strata":
+            continue
         is_variable = isinstance(term.source, int)
         key = ("variable", term.name(study.variables)) if is_variable else ("score", score)
         parts[key] = parts.get(key, 0) + columns[:, start : start + term.width].sum(axis=1)

@@ -43,6 +43,11 @@ def recalibrate(
             )
         if not isinstance(old, Regression):
             raise InputError("Release 1's averaged model cannot be recalibrated. Fit it again.")
+        if any(term.form == "strata" for term in old.terms):
+            raise InputError(
+                "--recalibrate estimates one baseline hazard, and this model has one for each "
+                "stratum. Leave it out."
+            )
         own = outcome.take(members)
         if own.events < _FEWEST_EVENTS:
             raise InputError(

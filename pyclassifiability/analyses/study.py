@@ -11,7 +11,7 @@ from pyclassifiability.cohort.cohort import Cohort
 from pyclassifiability.cohort.outcomes import followed_beyond
 from pyclassifiability.cohort.wording import counted
 from pyclassifiability.errors import InputError
-from pyclassifiability.learners.design import Patients
+from pyclassifiability.learners.design import Form, Patients
 from pyclassifiability.learners.training import FEWEST_PER_CLASS, Learner, Study
 from pyclassifiability.measures.sample import check_horizon
 from pyclassifiability.options import (
@@ -64,8 +64,31 @@ def study_of(cohort: Cohort, seed: int, horizon: float | None = None) -> Study:
     gaps = np.isnan(codes) if np.isnan(codes).any() else None
     patients = Patients.of(codes, cohort.expression)
     study = Study(cohort.samples, variables, patients, outcome, seed, horizon, len(cohort.markers))
+    study = replace(study, forms=_stratified(cohort, horizon))
     study = replace(study, gaps=gaps, gene_gaps=cohort.gene_gaps, centres=centre_codes(cohort))
     return study.filled_from(np.arange(len(study)))
+
+
+def _stratified(cohort: Cohort, horizon: float | None) -> dict[str, Form]:
+    """The form of any strata, once each is known to have the events for a hazard of its own."""
+    if (name := cohort.options.strata) is None:
+        return {}
+    outcome = cohort.outcome
+    if outcome.time is None or horizon is None or outcome.kind != "time to event":
+        raise InputError(
+            f"--strata is for Cox models, and this outcome is {outcome.kind}. Name {name!r} in "
+            "--variables instead."
+        )
+    events = cohort.clinical[name][outcome.poor & (outcome.time <= horizon)].value_counts()
+    if len(events) < 2:
+        raise InputError(f"Every analysed patient has the same {name!r}. Leave out --strata.")
+    if events.min() < _FEWEST_EVENTS:
+        raise InputError(
+            f"Each stratum needs {_FEWEST_EVENTS} events by the horizon for a hazard of its own, "
+            f"and where {name!r} is {events.idxmin()!r} there are {events.min()}. Merge its rare "
+            "levels, or name it in --variables instead of --strata."
+        )
+    return {name: "strata"}
 
 
 def centre_codes(cohort: Cohort) -> Ints | None:
@@ -84,6 +107,8 @@ def centre_codes(cohort: Cohort) -> Ints | None:
 def check_learners(learners: Mapping[str, Learner], cohort: Cohort) -> None:
     """Refuse a learner that the cohort lacks the outcome, the genes or the variables for."""
     cohort.options.refuse(["marker", "risk_groups"], "on these models. It belongs to added-value")
+    if {learner.name for learner in learners.values()} == {"expression"}:
+        cohort.options.refuse(["strata"], "on the genes alone")
     for name, learner in learners.items():
         if cohort.outcome.kind not in learner.outcomes:
             remedy = " State --poor-before and --good-after." * ("two classes" in learner.outcomes)
@@ -96,6 +121,8 @@ def check_learners(learners: Mapping[str, Learner], cohort: Cohort) -> None:
             for option in declared(type(learner)).values():
                 if option.group == TWO_CLASSES and stated[option.name] != option.default:
                     raise InputError(f"{flag(option.name)} has no effect over time. Leave it out.")
+        if not learner.stratifies:
+            cohort.options.refuse(["strata"], f"on the model '{name}'")
         drawn = values_of(learner).get("errors_from", "leave-one-out") != "leave-one-out"
         if drawn and cohort.centres is not None:
             raise InputError("--errors-from draws patients across centres. Leave it out.")

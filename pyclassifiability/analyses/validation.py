@@ -224,7 +224,8 @@ def validate(
     cohort, patients, identities, gaps = _new_cohort(model, new)
     outcome = _matching_outcome(model, cohort.outcome)
     study = Study(cohort.samples, model.variables, patients, outcome, 0, model.horizon)
-    study = replace(study, gaps=gaps, centres=centre_codes(cohort))
+    forms = {t.name(model.variables): t.form for t in model.main.terms if t.form == "strata"}
+    study = replace(study, forms={**forms}, gaps=gaps, centres=centre_codes(cohort))
     parts = external_parts(
         model, patients, replace(identities, outcome=outcome), chosen.recalibrate
     )
@@ -361,7 +362,7 @@ def _balanced_error(*classes: Estimate) -> Estimate:
 
 def _with_defaults(model: SavedModel, options: dict[str, Any]) -> CohortOptions:
     given, trained = CohortOptions.of(**options).given(), model.training.cohort_options.given()
-    if fixed := given.keys() & {"variables", "factors", "marker", "genes_in"}:
+    if fixed := given.keys() & {"variables", "factors", "marker", "genes_in", "strata"}:
         raise InputError(f"The model fixes its {min(fixed)}. Leave that option out.")
     if given.get("missing") == "impute" and model.stored.imputer is None:
         raise InputError("This model has no imputer. Fit it again with --missing impute.")

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
 import msgspec
+from msgspec.structs import force_setattr
 
 from pyclassifiability.errors import InputError
 from pyclassifiability.options import Time, about, checked, flag
@@ -36,6 +37,10 @@ class CohortOptions(
         tuple[str, ...],
         about("variables or markers whose numbers are categories", "A,B", VARIABLES),
     ] = ()
+    strata: Annotated[
+        str | None,
+        about("a factor whose levels each get their own baseline hazard", "COLUMN", VARIABLES),
+    ] = None
     subgroups: Annotated[
         tuple[str, ...],
         about(
@@ -143,6 +148,12 @@ class CohortOptions(
         Literal["point", "comma"] | None,
         about("the decimal mark, if a file leaves it open", None, FILES),
     ] = None
+
+    def __post_init__(self) -> None:
+        """The strata are a factor among the variables, whether or not they are named as one."""
+        for option in "variables", "factors":
+            if self.strata and (names := getattr(self, option)) is not None:
+                force_setattr(self, option, tuple(dict.fromkeys([*names, self.strata])))
 
     @classmethod
     def of(cls, **options: Any) -> Self:

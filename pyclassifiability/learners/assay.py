@@ -54,7 +54,10 @@ class _Tailor(msgspec.Struct, frozen=True):
         combined, clinical = Nested(clinical=True, marker=self.marker), training.clinical
         model, design = combined.fit(training), combined.design(training)
         matrix = np.column_stack([np.ones(len(training)), design.matrix()])
-        before, own = np.append(model.intercept, model.coefficients), 1 + clinical.matrix().shape[1]
+        before, own = (
+            np.append(model.intercept, model.coefficients),
+            1 + training.regressors.matrix().shape[1],
+        )
         part, known = matrix[:, own:] @ before[own:], matrix[:, :own]
         spread = float(np.std(part - known @ np.linalg.lstsq(known, part)[0]))
         # Each split has two sides, and the difference between them is one parameter.
@@ -63,7 +66,7 @@ class _Tailor(msgspec.Struct, frozen=True):
         if spread < LEAST_SPREAD or not priors:
             return Tailoring(model, Regression((), np.empty(0), spread))
 
-        likelihood = likelihood_of(training.outcome)
+        likelihood = likelihood_of(training.outcome, strata=clinical.strata)
         inside = np.column_stack([group.members(training.patients) for group in priors])
         products = inside * (part - part.mean())[:, None]
         score, information, giving_way = adjusted(likelihood, matrix @ before, matrix, products)

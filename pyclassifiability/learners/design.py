@@ -2,16 +2,20 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Literal, Protocol, Self
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from pyclassifiability.arrays import Bools, Floats, Ints
 from pyclassifiability.cohort.variables import Variable
 from pyclassifiability.errors import InputError
 
-Form = Literal["factor", "linear", "log", "log1p", "spline", "piecewise", "class", "constant"]
+Form = Literal[
+    "factor", "linear", "log", "log1p", "spline", "piecewise", "class", "constant", "strata"
+]
 Relation = Literal["is", "is not", ">", "<="]
 FACTOR_RELATIONS: tuple[Relation, Relation] = ("is", "is not")
 NUMBER_RELATIONS: tuple[Relation, Relation] = (">", "<=")
@@ -137,6 +141,7 @@ class Term(msgspec.Struct, frozen=True):
     form
         ``"class"`` is 1 where a gene score is above 0, and ``"spline"`` is R's ``ns``.
         ``"piecewise"`` is straight between its knots and flat beyond, and ``"constant"`` is 1.
+        ``"strata"`` is a factor whose levels each have their own baseline hazard.
     levels, commonest
         A factor's codes that training saw, and the position among them of the level that stands
         in for any other.
@@ -146,6 +151,9 @@ class Term(msgspec.Struct, frozen=True):
         The range of the training values, and whether they were all whole numbers.
     within
         If given, the term is 0 for patients outside this group.
+    by
+        If given, the term is an interaction: each of its columns times each of this other term's.
+        Its values are then patients x 2.
     """
 
     source: int | GeneScore
@@ -156,6 +164,7 @@ class Term(msgspec.Struct, frozen=True):
     limits: tuple[float, float] = (0.0, 1.0)
     whole: bool = False
     within: Group | None = None
+    by: "Term | None" = None
 
     @classmethod
     def learn(cls, source: int | GeneScore, form: Form, values: Floats) -> Self | None:
@@ -163,7 +172,7 @@ class Term(msgspec.Struct, frozen=True):
         low, high = float(values.min()), float(values.max())
         if low == high or (form == "class" and not low <= 0 < high):
             return None
-        if form == "factor":
+        if form in ("factor", "strata"):
             counts = np.bincount(values.astype(np.int64))
             seen = np.flatnonzero(counts)
             return cls(source, form, tuple(seen.tolist()), int(counts[seen].argmax()))
@@ -173,9 +182,17 @@ class Term(msgspec.Struct, frozen=True):
     @property
     def width(self) -> int:
         """The number of its columns in the design matrix."""
-        return len(self.levels or self.knots or self.limits) - 1
+        own = len(self.levels or self.knots or self.limits) - 1
+        return own if self.by is None else own * self.by.width
+
+    @property
+    def alone(self) -> "Term":
+        """An interaction's first term."""
+        return replace(self, by=None)
 
     def name(self, variables: Sequence[Variable]) -> str:
+        if self.by is not None:
+            return f"{self.alone.name(variables)}:{self.by.name(variables)}"
         return variables[self.source].name if isinstance(self.source, int) else "gene score"
 
     def level_names(self, variables: Sequence[Variable]) -> list[str]:
@@ -184,6 +201,9 @@ class Term(msgspec.Struct, frozen=True):
 
     def labels(self, variables: Sequence[Variable]) -> list[str]:
         """Return the name of each of its columns."""
+        if self.by is not None:
+            pairs = product(self.alone.labels(variables), self.by.labels(variables))
+            return [f"({first}) x ({second})" for first, second in pairs]
         name, levels = self.name(variables), self.level_names(variables)
         if levels:
             return [f"{name}: {level} against {levels[0]}" for level in levels[1:]]
@@ -193,11 +213,15 @@ class Term(msgspec.Struct, frozen=True):
 
     def read(self, patients: Patients) -> Floats:
         """Return each patient's value of the variable or the gene score."""
+        if self.by is not None:
+            return np.column_stack([self.alone.read(patients), self.by.read(patients)])
         source = self.source
         return patients.clinical[:, source] if isinstance(source, int) else source.of(patients)
 
     def codes(self, values: Floats) -> Floats:
         """Return a factor as positions among its levels, a class as 0 or 1, and others as is."""
+        if self.by is not None:
+            return np.column_stack([self.alone.codes(values[:, 0]), self.by.codes(values[:, 1])])
         if self.form == "class":
             return (values > 0).astype(np.float64)
         if not self.levels:
@@ -207,8 +231,11 @@ class Term(msgspec.Struct, frozen=True):
 
     def basis(self, codes: Floats) -> Floats:
         """Return its columns, as patients x ``width``. A factor has treatment contrasts."""
+        if self.by is not None:
+            first, second = self.alone.basis(codes[:, 0]), self.by.basis(codes[:, 1])
+            return (first[:, :, None] * second[:, None]).reshape(len(codes), self.width)
         match self.form:
-            case "factor":
+            case "factor" | "strata":
                 return np.asarray(codes[:, None] == np.arange(1, len(self.levels)), np.float64)
             case "log":
                 return np.log(codes)[:, None]
@@ -246,6 +273,23 @@ class Design:
             return self
         return type(self)(self.patients, (*self.terms, term), (*self.values, values))
 
+    def with_interactions(self, pairs: Iterable[tuple[int, int]]) -> Self:
+        """Add the products of these pairs of variables, unless one of a pair has no term."""
+        terms, values = list(self.terms), list(self.values)
+        plain = [replace(t, form="factor") if t.form == "strata" else t for t in terms]
+        place = {t.source: j for j, t in enumerate(terms) if isinstance(t.source, int)}
+        for a, b in pairs:
+            if a in place and b in place:
+                terms.append(replace(plain[place[a]], by=plain[place[b]]))
+                values.append(np.column_stack([values[place[a]], values[place[b]]]))
+        return type(self)(self.patients, tuple(terms), tuple(values))
+
+    @property
+    def strata(self) -> Ints | None:
+        """Each patient's stratum, from 0, if a term stratifies the hazard."""
+        pairs = zip(self.terms, self.values, strict=True)
+        return next((t.codes(x).astype(np.int64) for t, x in pairs if t.form == "strata"), None)
+
     def keep(self, positions: Sequence[int]) -> Self:
         """Return the terms at these positions."""
         terms = tuple(self.terms[j] for j in positions)
@@ -268,10 +312,21 @@ class Design:
     def has_unseen_level(self) -> bool:
         """Tell whether some patient has a factor level that training did not see."""
         pairs = zip(self.terms, self.values, strict=True)
-        return any(t.levels and not set(x.tolist()) <= set(t.levels) for t, x in pairs)
+        factors = ((term, x) for term, x in pairs if term.levels and term.by is None)
+        return any(not set(x.tolist()) <= set(term.levels) for term, x in factors)
 
     def _side_by_side(self, blocks: Iterable[Floats]) -> Floats:
         return np.ascontiguousarray(np.column_stack([np.empty((self.patients, 0)), *blocks]))
+
+
+def estimable(terms: Sequence[Term]) -> Bools:
+    """Mark the design matrix's columns that have a coefficient, as the strata's do not."""
+    return np.repeat([term.form != "strata" for term in terms], [term.width for term in terms])
+
+
+def is_additive(terms: Iterable[Term]) -> bool:
+    """Tell whether each term moves every patient's predictor alike, as a nomogram needs."""
+    return all(term.form != "strata" and term.by is None for term in terms)
 
 
 def check_logarithm(name: str, form: Form, values: Floats) -> None:

@@ -13,13 +13,17 @@ from pyclassifiability.learners.design import Patients, Term
 
 
 class Hazard(msgspec.Struct, frozen=True):
-    """A cumulative hazard, as a step function that has these ``values`` from these ``times`` on."""
+    """A cumulative hazard, as a step function that has these ``values`` from these ``times`` on.
+
+    A stratified model's ``values`` are strata x times.
+    """
 
     times: Floats
     values: Floats
 
     def at(self, time: float | Floats) -> Floats:
-        return np.asarray(np.r_[0, self.values][np.searchsorted(self.times, time, side="right")])
+        from_0 = np.insert(self.values, 0, 0, axis=-1)
+        return np.asarray(from_0[..., np.searchsorted(self.times, time, side="right")])
 
 
 @dataclass(frozen=True, eq=False)

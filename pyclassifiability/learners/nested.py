@@ -37,7 +37,7 @@ class Nested(Learner, frozen=True):
     marker: Marker | None
 
     def design(self, training: TrainingSet) -> Design:
-        design = training.clinical if self.clinical else Design(len(training))
+        design = training.regressors if self.clinical else Design(len(training))
         if self.marker is None:
             return design
         if isinstance(self.marker, int):
@@ -62,7 +62,7 @@ class Nested(Learner, frozen=True):
         design, outcome = self.design(training), training.outcome
         if not design.terms:
             return Estimated(regress(design, outcome), design, None)
-        report = estimate(design.matrix(), outcome, standard_errors=standard_errors)
+        report = estimate(design.matrix(), outcome, design.strata, standard_errors=standard_errors)
         return Estimated(as_regression(report, design.terms, outcome), design, report)
 
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import msgspec
 import numpy as np
 
-from pyclassifiability.arrays import Floats
+from pyclassifiability.arrays import Floats, Ints
 from pyclassifiability.cohort.outcomes import Outcome
 from pyclassifiability.learners.averaged.likelihood import climb, likelihood_of
-from pyclassifiability.learners.design import Design, Patients, Term
+from pyclassifiability.learners.design import Design, Patients, Term, estimable
 from pyclassifiability.learners.model import Hazard, Prediction, Problem, UnfittableError, expit
 from pyclassifiability.measures.life_table import LifeTable
 from r_bridge import RError, RUnavailableError, fits
@@ -46,7 +46,8 @@ class Regression(msgspec.Struct, frozen=True):
     def predict(self, patients: Patients, horizon: float | None = None) -> Prediction:
         design = Design.read(self.terms, patients)
         total = self.intercept + self.contributions(design, patients).sum(axis=1)
-        score = self.score(np.clip(total, -_LARGEST_PREDICTOR, _LARGEST_PREDICTOR), horizon)
+        total = np.clip(total, -_LARGEST_PREDICTOR, _LARGEST_PREDICTOR)
+        score = self.score(total, horizon, design.strata)
         risk = expit(score) if self.hazard is None else -np.expm1(-np.exp(score))
         unseen = design.has_unseen_level()
         return Prediction(risk, score, risk > self.cut, hazard=self.hazard, unseen_level=unseen)
@@ -61,19 +62,21 @@ class Regression(msgspec.Struct, frozen=True):
                 products[~term.within.members(patients), end - term.width : end] = 0
         return products
 
-    def score(self, predictor: Floats, horizon: float | None) -> Floats:
+    def score(self, predictor: Floats, horizon: float | None, strata: Ints | None = None) -> Floats:
         """Return the logit of the risk or, at a horizon, its complementary log-log."""
         if self.hazard is None or horizon is None:
             return predictor
         with np.errstate(divide="ignore"):  # Before the first event the risk is 0.
-            return predictor + np.log(self.hazard.at(horizon))
+            level = np.log(self.hazard.at(horizon))
+        # A stratum may have had no event yet, and its patients must still be ranked.
+        return predictor + (level if strata is None else level.clip(-_LARGEST_PREDICTOR)[strata])
 
 
 def regress(design: Design, outcome: Outcome) -> Regression:
     """Fit the regression that suits the outcome, on all of the design's terms."""
     if not design.terms:
         return _without_covariates(outcome)
-    return as_regression(estimate(design.matrix(), outcome), design.terms, outcome)
+    return as_regression(estimate(design.matrix(), outcome, design.strata), design.terms, outcome)
 
 
 def as_regression(fit: fits.RegressionFit, terms: Sequence[Term], outcome: Outcome) -> Regression:
@@ -82,7 +85,7 @@ def as_regression(fit: fits.RegressionFit, terms: Sequence[Term], outcome: Outco
         hazard = Hazard(np.unique(outcome.time[outcome.poor]), fit.hazard)
     arose = {
         Problem.INFINITE: fit.infinite,
-        Problem.ALIASED: np.isnan(fit.coefficients).any(),
+        Problem.ALIASED: np.isnan(fit.coefficients[estimable(terms)]).any(),
         Problem.BACKWARDS: not isinstance(terms[-1].source, int) and fit.coefficients[-1] < 0,
     }
     problems = tuple(problem.value for problem in arose if arose[problem])
@@ -90,13 +93,15 @@ def as_regression(fit: fits.RegressionFit, terms: Sequence[Term], outcome: Outco
     return Regression(tuple(terms), coefficients, fit.intercept, hazard, problems=problems)
 
 
-def estimate(x: Floats, outcome: Outcome, *, standard_errors: bool = False) -> fits.RegressionFit:
+def estimate(
+    x: Floats, outcome: Outcome, strata: Ints | None = None, *, standard_errors: bool = False
+) -> fits.RegressionFit:
     """Return R's fit to a design matrix. Fine-Gray's standard errors cost more than the fit."""
     try:
         if outcome.time is None:
             return fits.logistic(x, outcome.status)
         if outcome.kind == "time to event":
-            fit = fits.cox(x, outcome.status, outcome.time)
+            fit = fits.cox(x, outcome.status, outcome.time, strata)
         else:
             fit = fits.fine_gray(
                 x, outcome.status, outcome.time, _start(x, outcome), standard_errors
@@ -106,7 +111,9 @@ def estimate(x: Floats, outcome: Outcome, *, standard_errors: bool = False) -> f
     except RError as error:
         raise UnfittableError(f"{_DIVERGED} ({error})") from error
     bound = np.exp(_LARGEST_PREDICTOR)
-    if not np.all((fit.hazard > 1 / bound) & (fit.hazard < bound)):
+    # A stratum's hazard is 0 until its own first event.
+    hazard = fit.hazard if strata is None else fit.hazard.max(axis=0)
+    if not np.all((hazard > 1 / bound) & (hazard < bound)):
         raise UnfittableError(_DIVERGED)
     return fit
 

@@ -41,7 +41,7 @@ class _Glmnet(Learner, frozen=True):
     alpha: ClassVar[float]
     folds: ClassVar[int] = 5
     outcomes = ("two classes", "time to event")
-    reads_variables = False
+    reads_variables = stratifies = False
 
     cut: Cut = "prevalence"
 

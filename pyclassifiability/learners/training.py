@@ -42,6 +42,8 @@ class Learner(msgspec.Struct, frozen=True):
         What it is called in options and tables; in figures; in a sentence; and its colour.
     outcomes
         The kinds of outcome that it can be fitted to.
+    stratifies
+        Whether it can honour strata, by a hazard for each or by assuming no proportion.
     reads_genes, reads_variables
         Whether it needs an expression table, and whether it needs a clinical variable.
     by_default, in_the_paper
@@ -56,6 +58,7 @@ class Learner(msgspec.Struct, frozen=True):
     outcomes: ClassVar[tuple[OutcomeKind, ...]] = OUTCOME_KINDS
     reads_genes: ClassVar[bool] = True
     reads_variables: ClassVar[bool] = True
+    stratifies: ClassVar[bool] = True
     by_default: ClassVar[bool] = False
     in_the_paper: ClassVar[bool] = False
 
@@ -108,6 +111,8 @@ class Study:
     gaps, gene_gaps
         Which clinical values, as patients x variables, and which genes were missing. ``patients``
         has them filled from the whole cohort, so resampling must call `filled_from`.
+    interactions
+        The pairs of variables whose products enter `TrainingSet.regressors`.
     centres
         Each patient's centre, from 0, if centres are named.
     """
@@ -123,6 +128,7 @@ class Study:
     gaps: Bools | None = None
     gene_gaps: GeneGaps | None = None
     centres: Ints | None = None
+    interactions: tuple[tuple[int, int], ...] = ()
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Leave out what is remembered, which each worker finds for itself."""
@@ -246,6 +252,11 @@ class TrainingSet:
         for j in range(len(self.study.clinical_variables)):
             design = design.plus(j, self.study.form(j), values[:, j])
         return design
+
+    @cached_property
+    def regressors(self) -> Design:
+        """The clinical variables, and then their interactions."""
+        return self.clinical.with_interactions(self.study.interactions)
 
     @property
     def centre_indicators(self) -> Floats:

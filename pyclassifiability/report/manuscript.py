@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from functools import partial
+from itertools import product
 from operator import methodcaller
 
 import numpy as np
@@ -71,10 +72,7 @@ def _formula(saved: SavedModel, model: Regression) -> str:
     constant, parts, end = model.intercept, list[tuple[float, str]](), 0
     for term in model.terms:
         end += term.width
-        name = _SCORE if not isinstance(term.source, int) else _quoted(term.name(saved.variables))
-        offset, own = _parts(
-            term, name, model.coefficients[end - term.width : end], saved.variables
-        )
+        offset, own = _parts(term, model.coefficients[end - term.width : end], saved.variables)
         constant, parts = constant + offset, parts + own
     lines = [f"# The model that was fitted to {saved.training.patients:,} patients, as R code."]
     if any(not isinstance(term.source, int) for term in model.terms):
@@ -90,10 +88,11 @@ def _formula(saved: SavedModel, model: Regression) -> str:
             "risk <- 1 / (1 + exp(-linear_predictor))",
         ]
     else:
+        hazards = _hazards(model, model.hazard.at(saved.horizon), saved.variables)
         kind = "subdistribution " * (saved.outcome == "competing risks")
         lines += [
             f"# The cumulative {kind}hazard by time {saved.horizon:g} where the predictor is 0.",
-            f"baseline_hazard <- {float(model.hazard.at(saved.horizon)):.12g}",
+            f"baseline_hazard <- {hazards}",
             "# The risk of the event by that time.",
             "risk <- 1 - exp(-baseline_hazard * exp(linear_predictor))",
         ]
@@ -101,9 +100,15 @@ def _formula(saved: SavedModel, model: Regression) -> str:
 
 
 def _parts(
-    term: Term, name: str, coefficients: Floats, variables: Sequence[Variable]
+    term: Term, coefficients: Floats, variables: Sequence[Variable]
 ) -> tuple[float, list[tuple[float, str]]]:
     """Return what a term adds to the constant, and its coefficients with what each multiplies."""
+    if term.by is not None:
+        pairs = product(_columns(term.alone, variables), _columns(term.by, variables))
+        return 0, list(zip(coefficients, map(" * ".join, pairs), strict=True))
+    if term.form == "strata" and not coefficients.any():
+        return 0, []
+    name = _SCORE if not isinstance(term.source, int) else _quoted(term.name(variables))
     if term.form in ("spline", "piecewise"):
         return _truncated_powers(term, name, coefficients)
     forms = {"log": "log({})", "log1p": "log(1 + {})", "class": "({} > 0)", "constant": "1"}
@@ -112,6 +117,29 @@ def _parts(
         forms.get(term.form, "{}").format(name)
     ]
     return 0, list(zip(coefficients, columns, strict=True))
+
+
+def _columns(term: Term, variables: Sequence[Variable]) -> list[str]:
+    """Each of a term's columns in the design matrix, as R code."""
+    columns = []
+    for unit in np.eye(term.width):
+        offset, parts = _parts(term, unit, variables)
+        addends = [part if x == 1 else f"{x:.12g} * {part}" for x, part in parts if x]
+        addends += [f"{offset:.12g}"] * bool(offset)
+        columns.append(addends[0] if len(addends) == 1 else f"({' + '.join(addends)})")
+    return columns
+
+
+def _hazards(model: Regression, values: Floats, variables: Sequence[Variable]) -> str:
+    """The one baseline hazard or, as R code, that of each patient's stratum."""
+    strata = next((term for term in model.terms if term.form == "strata"), None)
+    if strata is None:
+        return f"{float(values):.12g}"
+    name, levels = _quoted(strata.name(variables)), strata.level_names(variables)
+    return " +\n  ".join(
+        f"{value:.12g} * ({name} == {json.dumps(level, ensure_ascii=False)})"
+        for value, level in zip(values, levels, strict=True)
+    )
 
 
 def _truncated_powers(

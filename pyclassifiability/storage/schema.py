@@ -48,7 +48,7 @@ class StoredTerm(_Stored, frozen=True):
     variable: int | None = None
     gene_score: int | None = None
     form: Literal[
-        "factor", "linear", "log", "log1p", "spline", "piecewise", "class", "constant"
+        "factor", "linear", "log", "log1p", "spline", "piecewise", "class", "constant", "strata"
     ] = "linear"
     levels: tuple[int, ...] = ()
     commonest: int = 0
@@ -56,10 +56,14 @@ class StoredTerm(_Stored, frozen=True):
     limits: tuple[float, float] = (0.0, 1.0)
     whole: bool = False
     within: tuple[int, Literal["is", "is not", ">", "<="], float] | None = None
+    by: "StoredTerm | None" = None
 
 
 class StoredRegression(_Stored, frozen=True, tag="regression"):
-    """A logistic model or, with ``times``, one whose cumulative ``hazard`` steps at them."""
+    """A logistic model or, with ``times``, one whose cumulative ``hazard`` steps at them.
+
+    With a term of strata, their hazards follow one another.
+    """
 
     terms: list[StoredTerm]
     coefficients: list[float]
@@ -140,7 +144,8 @@ def store(models: Mapping[str, Model], panel: Ints, imputer: Imputer | None = No
         entry = fitted.form, fitted.levels, fitted.commonest, fitted.knots, fitted.limits
         within = None if group is None else (group.variable, group.relation, group.value)
         if isinstance(source, int):
-            return StoredTerm(source, None, *entry, fitted.whole, within)
+            by = None if fitted.by is None else term(fitted.by)
+            return StoredTerm(source, None, *entry, fitted.whole, within, by)
         if not isinstance(source, WeightedGenes):
             raise InputError(_UNSAVABLE)
         genes = np.searchsorted(panel, source.genes).tolist()
@@ -157,7 +162,7 @@ def store(models: Mapping[str, Model], panel: Ints, imputer: Imputer | None = No
             coefficients=fitted.coefficients.tolist(),
             intercept=float(fitted.intercept),
             times=hazard.times.tolist(),
-            hazard=hazard.values.tolist(),
+            hazard=hazard.values.ravel().tolist(),
             cut=float(fitted.cut),
             problems=fitted.problems,
         )
@@ -212,12 +217,16 @@ def restore(stored: StoredModels) -> dict[str, Model]:
                 t.limits,
                 t.whole,
                 t.within and Group(*t.within),
+                None if t.by is None else terms([t.by])[0],
             )
             for source, t in zip(sources, held, strict=True)
         )
 
     def regression(held: StoredRegression) -> Regression:
-        hazard = Hazard(np.array(held.times), np.array(held.hazard)) if held.times else None
+        values = np.array(held.hazard)
+        if any(term.form == "strata" for term in held.terms):
+            values = values.reshape(-1, len(held.times))
+        hazard = Hazard(np.array(held.times), values) if held.times else None
         linear = terms(held.terms), np.array(held.coefficients), held.intercept
         return Regression(*linear, hazard, held.cut, held.problems)
 

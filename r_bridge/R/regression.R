@@ -13,22 +13,44 @@ logistic_risk <- function(x, status) {
 }
 
 # What coxph() itself calls, without the cost of a formula.
-cox_risk <- function(x, status, time) {
+cox_fit <- function(x, status, time, strata) {
   y <- survival::Surv(time, status)
   control <- survival::coxph.control()
   infinite <- FALSE
   fit <- withCallingHandlers(
-    timed(survival::coxph.fit(x, y, NULL, NULL, NULL, control, NULL, "efron", NULL, resid = FALSE)),
+    timed(
+      survival::coxph.fit(x, y, strata, NULL, NULL, control, NULL, "efron", NULL, resid = FALSE)
+    ),
     # Its only warnings are of a coefficient that does not converge.
     warning = function(condition) {
       infinite <<- TRUE
       invokeRestart("muffleWarning")
     }
   )
-  predictor <- drop(x %*% replace(fit$coefficients, is.na(fit$coefficients), 0))
+  list(coefficients = fit$coefficients, errors = sqrt(diag(fit$var)), infinite = infinite)
+}
+
+# With strata, their hazards follow one another, each at the event times of all.
+cox_risk <- function(x, status, time, strata = NULL) {
+  members <- if (is.null(strata)) list(seq_along(time)) else split(seq_along(time), strata)
+  # A column that only tells the strata apart has no coefficient.
+  kept <- rep(TRUE, ncol(x))
+  if (!is.null(strata)) kept <- colSums(x != x[match(strata, strata), , drop = FALSE]) > 0
+  coefficients <- errors <- rep(NA_real_, ncol(x))
+  fit <- list(infinite = FALSE)
+  if (any(kept)) fit <- cox_fit(x[, kept, drop = FALSE], status, time, strata)
+  coefficients[kept] <- fit$coefficients
+  errors[kept] <- fit$errors
+  predictor <- drop(x %*% replace(coefficients, is.na(coefficients), 0))
+  risk <- exp(predictor - mean(predictor))
+  event_times <- function(rows) sort(unique(time[rows][status[rows] == 1]))
+  hazards <- lapply(members, function(rows) {
+    own <- efron_hazard(risk[rows], status[rows], time[rows])
+    c(0, own)[1 + findInterval(event_times(TRUE), event_times(rows))]
+  })
   list(
-    coefficients = fit$coefficients, errors = sqrt(diag(fit$var)), intercept = -mean(predictor),
-    hazard = efron_hazard(exp(predictor - mean(predictor)), status, time), infinite = infinite
+    coefficients = coefficients, errors = errors, intercept = -mean(predictor),
+    hazard = unlist(hazards, use.names = FALSE), infinite = fit$infinite
   )
 }
 

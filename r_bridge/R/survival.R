@@ -4,13 +4,15 @@ chi_squared <- function(statistic, df) {
 }
 
 # Column j of x belongs to term terms[j]. The tests are of each term in turn, then of all.
-proportional_hazards <- function(x, terms, status, time) {
+proportional_hazards <- function(x, terms, status, time, groups = NULL) {
   x <- scale(x)
   columns <- split(seq_along(terms), terms)
   if (any(status == 2)) return(constant_subdistribution_ratios(x, columns, status, time))
   blocks <- lapply(columns, function(j) x[, j, drop = FALSE])
   names(blocks) <- sprintf("v%d", seq_along(blocks))
-  formula <- reformulate(names(blocks), quote(survival::Surv(time, status)))
+  strata <- survival::strata
+  labels <- c(names(blocks), if (!is.null(groups)) "strata(groups)")
+  formula <- reformulate(labels, quote(survival::Surv(time, status)))
   fit <- timed(survival::coxph(formula, blocks, model = TRUE))
   tests <- timed(survival::cox.zph(fit))$table
   chi_squared(tests[, "chisq"], tests[, "df"])

@@ -89,11 +89,16 @@ def test_with_no_complete_case_nothing_is_claimed():
 
 @pytest.mark.parametrize(("outcome", "horizon"), [(CLASSES, None), (TIMES, 3)])
 def test_every_model_keeps_everyone(outcome, horizon, tmp_path):
-    imputed = cohort(tables(80, missing=0.15), outcome, missing="impute")
+    genes, clinical = tables(80, missing=0.15)
+    genes.iloc[3, 5] = np.nan
+    imputed = cohort((genes, clinical), outcome, missing="impute")
     result = pc.compare(imputed, horizon=horizon, k=2, repeats=1, jobs=1)
     assert result.predictions["sample"].nunique() == 80
     result.save(tmp_path)
     assert "With and without imputed values" in (tmp_path / "report.html").read_text("utf-8")
+    loaded = pc.load_result(tmp_path)
+    assert loaded.complete_cases.equals(result.complete_cases)
+    assert np.array_equal(loaded.cohort.gene_gaps.genes, [3])
     with pytest.raises(pc.InputError, match="plain R script"):
         pc.verify(tmp_path)
 

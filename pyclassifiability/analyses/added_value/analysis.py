@@ -11,10 +11,11 @@ import pandas as pd
 from pyclassifiability.analyses.added_value import model_tables
 from pyclassifiability.analyses.added_value.evidence import of_marker
 from pyclassifiability.analyses.added_value.information import Maximum
-from pyclassifiability.analyses.added_value.nomogram import nomogram_scales
+from pyclassifiability.analyses.added_value.nomogram import NOT_ADDITIVE, nomogram_scales
 from pyclassifiability.analyses.added_value.options import (
     AddedValueOptions,
     chosen_forms,
+    chosen_interactions,
     chosen_markers,
     chosen_splits,
 )
@@ -55,6 +56,7 @@ from pyclassifiability.errors import InputError
 from pyclassifiability.evaluation import HeldOut, Plan, Predictions, Repeat, evaluate
 from pyclassifiability.learners import assay_queue
 from pyclassifiability.learners.averaged.learner import AllGenes
+from pyclassifiability.learners.design import is_additive
 from pyclassifiability.learners.expression import TopGenes
 from pyclassifiability.learners.model import UnfittableError, meaning
 from pyclassifiability.learners.nested import RISK_MODELS, Estimated, Nested, nested_learners
@@ -107,7 +109,9 @@ def added_value(
     """
     cohort, chosen = cohort.complete_cases(), checked(AddedValueOptions, options)
     study = study_of(cohort, chosen.seed, chosen.horizon)
-    study = replace(study, forms=chosen_forms(study, chosen))
+    study = replace(
+        study, forms=chosen_forms(study, chosen), interactions=chosen_interactions(study, chosen)
+    )
     markers, signatures = chosen_markers(cohort, study, chosen, options)
     first, learnt = markers[0], markers[-1].learnt
     splits, scheme = chosen_splits(study, chosen, options, learnt=learnt is not None)
@@ -150,9 +154,12 @@ def added_value(
         estimates = validated_estimates(workers, held_out, scoring, apparent)
         about_genes = gene_tables(workers, held_out, cohort.genes, study.whole())
 
-    clinical = Maximum.to_test(study.whole().clinical.matrix(), study)
+    clinical = Maximum.to_test(study.whole().regressors.matrix(), study)
     evidence = [of_marker(marker, study, clinical, len(markers)) for marker in markers]
     verdicts = [judge(question, *both) for both in zip(evidence, [estimates, *others], strict=True)]
+    if not (additive := is_additive(models["combined"].terms)):
+        obstacles = (*verdicts[0].nomogram_obstacles, NOT_ADDITIVE)
+        verdicts[0] = replace(verdicts[0], nomogram_obstacles=obstacles)
     tables = performance_tables(estimates, scoring, study.outcome)
     tables["measures"] = held_to_the_test(tables["measures"], estimates, evidence[0].p_value)
 
@@ -195,7 +202,9 @@ def added_value(
             {name: fits[name] for name in RISK_MODELS}, study.variables
         ),
         proportional_hazards=hazards,
-        nomogram=nomogram_scales(saved) if models["combined"].coefficients.any() else None,
+        nomogram=nomogram_scales(saved)
+        if additive and models["combined"].coefficients.any()
+        else None,
         failed_resamples=failures,
         problems=problems,
         drivers=saved.drivers,

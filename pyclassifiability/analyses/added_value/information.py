@@ -35,7 +35,7 @@ class Maximum(NamedTuple):
 
     ``basis`` is patients x coefficients, centred and orthonormal, and spans the design matrix.
     ``chi_squared`` is twice the log likelihood's rise over that of no covariates. It was fitted to
-    the cohort's ``rows``, whose ``centres`` these are.
+    the cohort's ``rows``, of whom only those in one of the ``blocks`` may be swapped.
     """
 
     likelihood: Likelihood
@@ -43,7 +43,7 @@ class Maximum(NamedTuple):
     predictor: Floats
     chi_squared: float
     rows: Ints | slice = slice(None)
-    centres: Ints | None = None
+    blocks: Ints | None = None
 
     @classmethod
     def to_test(cls, design: Floats, study: Study) -> Self:
@@ -56,16 +56,26 @@ class Maximum(NamedTuple):
         if not study.can_be_tested:
             return cls.of(design[:, :0], outcome)._replace(rows=np.empty(0, np.int64))
         rows = slice(None) if chosen.all() else np.flatnonzero(chosen)
-        design = design[rows]
+        design, strata, blocks = (
+            design[rows],
+            study.whole().clinical.strata,
+            0 * outcome.status[rows],
+        )
+        if strata is not None:
+            blocks = strata = strata[rows]
         if centres is not None:
             centres = centres[rows]
+            blocks = blocks * (centres.max() + 1) + centres
             design = np.hstack([design, centres[:, None] == np.unique(centres)])
-        return cls.of(design, outcome.take(chosen))._replace(rows=rows, centres=centres)
+        return cls.of(design, outcome.take(chosen), strata)._replace(rows=rows, blocks=blocks)
 
     @classmethod
-    def of(cls, design: Floats, outcome: Outcome) -> Self:
+    def of(cls, design: Floats, outcome: Outcome, strata: Ints | None = None) -> Self:
         """Fit a design matrix, whose constant and aliased columns count for nothing."""
-        likelihood, centred = likelihood_of(outcome), design[:, np.ptp(design, axis=0) > 0]
+        likelihood, centred = (
+            likelihood_of(outcome, strata=strata),
+            design[:, np.ptp(design, axis=0) > 0],
+        )
         centred = centred - centred.mean(axis=0)
         basis = orth(centred / centred.std(axis=0), _NEGLIGIBLE) if centred.size else centred
         share = outcome.poor.mean()
@@ -137,11 +147,9 @@ def global_test(clinical: Maximum, expression: Floats, seed: int, permutations: 
 
 def _shuffled(clinical: Maximum, count: int, generator: np.random.Generator) -> Floats:
     """Patients x shuffles. Residuals vary and skew with the risk, so only like patients swap."""
-    centres = (
-        np.zeros(len(clinical.predictor), int) if clinical.centres is None else clinical.centres
-    )
-    group = centres * _RISK_GROUPS
-    for rows in (centres == each for each in np.unique(centres)):
+    blocks = np.zeros(len(clinical.predictor), int) if clinical.blocks is None else clinical.blocks
+    group = blocks * _RISK_GROUPS
+    for rows in (blocks == each for each in np.unique(blocks)):
         predictor = clinical.predictor[rows].round(8)
         groups = min(_RISK_GROUPS, max(len(predictor) // _FEWEST_IN_GROUP, 1))
         group[rows] += np.searchsorted(

@@ -1,6 +1,7 @@
 """The whole-cohort models as tables: coefficients, and the check of proportional hazards."""
 
 from collections.abc import Mapping, Sequence
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -8,11 +9,13 @@ from scipy.special import ndtr
 
 from pyclassifiability.cohort.outcomes import OutcomeKind
 from pyclassifiability.cohort.variables import Variable
+from pyclassifiability.learners.design import Term, estimable
 from pyclassifiability.learners.nested import Estimated
 from pyclassifiability.learners.training import Study
 from pyclassifiability.measures.intervals import Z_95
 from r_bridge import RError, inference
 
+_FEW_VALUES = 4
 RATIO_NAMES: dict[OutcomeKind, str] = {
     "two classes": "odds ratio",
     "time to event": "hazard ratio",
@@ -33,12 +36,14 @@ def coefficient_table(fits: Mapping[str, Estimated], variables: Sequence[Variabl
     for name, (model, _, report) in fits.items():
         labels = [(t.name(variables), label) for t in model.terms for label in t.labels(variables)]
         if report is not None:
+            estimated = set(compress(labels, estimable(model.terms)))
             rows += [
                 {"model": name, "variable": variable, "term": label, "coefficient": value}
                 | {"standard_error": standard_error, **wald(value, standard_error)}
                 for (variable, label), value, standard_error in zip(
                     labels, report.coefficients, report.standard_errors, strict=True
                 )
+                if (variable, label) in estimated
             ]
     return pd.DataFrame(rows)
 
@@ -48,7 +53,7 @@ def proportional_hazards_table(
 ) -> tuple[pd.DataFrame | None, list[str]]:
     """Test each variable of the combined model and all together; or say why that cannot be done."""
     outcome, terms = study.outcome, fit.design.terms
-    if outcome.time is None or fit.report is None:
+    if outcome.time is None or fit.report is None or np.isnan(fit.report.coefficients).all():
         return None, []
     if fit.report.infinite:
         return None, ["Proportional hazards cannot be checked with an infinite coefficient."]
@@ -56,7 +61,9 @@ def proportional_hazards_table(
     owners = np.repeat(np.arange(len(terms)), [term.width for term in terms])[fitted]
     x = fit.design.matrix()[:, fitted]
     try:
-        tests = inference.proportional_hazards(x, owners, outcome.status, outcome.time)
+        tests = inference.proportional_hazards(
+            x, owners, outcome.status, outcome.time, fit.design.strata
+        )
     except RError as error:
         return None, [f"Proportional hazards could not be checked. {error}"]
     names = [*(terms[j].name(study.variables) for j in np.unique(owners)), "(all)"]
@@ -65,4 +72,14 @@ def proportional_hazards_table(
         "The combined model's hazards do not look proportional "
         f"(p = {tests.p[-1]:.2g}), so check its calibration at each horizon that you use."
     )
+    worst = terms[np.unique(owners)[tests.p[:-1].argmin()]]
+    if outcome.kind == "time to event" and fit.design.strata is None and _could_stratify(worst):
+        name = worst.name(study.variables)
+        doubts += f" {name!r} departs most, and --strata gives each of its levels its own hazard."
     return pd.DataFrame({"variable": names, **columns}), [doubts] if tests.p[-1] < 0.05 else []
+
+
+def _could_stratify(term: Term) -> bool:
+    """Whether it is a factor, or a number with a few whole values, such as a grade."""
+    few = term.whole and term.limits[1] - term.limits[0] < _FEW_VALUES
+    return isinstance(term.source, int) and term.by is None and (bool(term.levels) or few)

@@ -6,11 +6,12 @@ import pandas as pd
 from pyclassifiability.analyses.saved_model import SavedModel
 from pyclassifiability.arrays import Floats
 from pyclassifiability.errors import InputError
-from pyclassifiability.learners.design import FLOORS, Term
+from pyclassifiability.learners.design import FLOORS, Term, is_additive
 from pyclassifiability.learners.regression import Regression
 
 _RISKS = np.array([0.01, 0.02, 0.05, *np.arange(1, 10) / 10, 0.95, 0.99])
 _MOST_INTERVALS = 10
+NOT_ADDITIVE = "A nomogram adds up points on one scale, which strata and interactions do not allow."
 
 
 def nomogram_scales(
@@ -45,6 +46,8 @@ def nomogram_scales(
     regression, horizon = model.models.get(which), model.checked_horizon(horizon)
     if not isinstance(regression, Regression):
         raise InputError(f"which must be one of {', '.join(model.models)}; not {which!r}.")
+    if not is_additive(regression.terms):
+        raise InputError(NOT_ADDITIVE)
     ends = np.cumsum([term.width for term in regression.terms], dtype=np.int64)
     ticks = [_ticks(term) for term in regression.terms]
     effects = [

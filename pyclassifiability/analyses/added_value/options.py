@@ -1,6 +1,7 @@
 """The options of an added-value analysis, and the markers, forms and splits that they choose."""
 
 from collections.abc import Mapping
+from itertools import permutations
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -54,6 +55,9 @@ class AddedValueOptions(msgspec.Struct, frozen=True):
     log: Annotated[tuple[str, ...], about(f"{_ENTER_AS} log(x)", "A,B")] = ()
     log1p: Annotated[tuple[str, ...], about(f"{_ENTER_AS} log(1 + x)", "A,B")] = ()
     splines: Annotated[tuple[str, ...], about(f"{_ENTER_AS} ns(x, df = 3)", "A,B")] = ()
+    interactions: Annotated[
+        tuple[str, ...], about("pairs of clinical variables whose products enter too", "A:B,C:D")
+    ] = ()
     n_genes: Annotated[
         Count | None, about("a short panel of the N strongest genes, in place of all of them", "N")
     ] = None
@@ -131,7 +135,7 @@ def _columns(cohort: Cohort, study: Study) -> list[Marker]:
 def chosen_forms(study: Study, chosen: AddedValueOptions) -> dict[str, Form]:
     """Return how the variables and markers that are not plain enter a regression, by name."""
     columns = dict(zip(study.variables, study.patients.clinical.T, strict=True))
-    by_name, forms = {variable.name: variable for variable in columns}, dict[str, Form]()
+    by_name, forms = {variable.name: variable for variable in columns}, dict(study.forms)
     asked: dict[Form, tuple[str, ...]] = {
         "log": chosen.log,
         "log1p": chosen.log1p,
@@ -148,6 +152,18 @@ def chosen_forms(study: Study, chosen: AddedValueOptions) -> dict[str, Form]:
     for name, form in forms.items():
         check_logarithm(name, form, columns[by_name[name]])
     return forms
+
+
+def chosen_interactions(study: Study, chosen: AddedValueOptions) -> tuple[tuple[int, int], ...]:
+    """Return the positions of each pair of variables, once."""
+    names = [variable.name for variable in study.clinical_variables]
+    known = {f"{a}:{b}": (i, j) for (i, a), (j, b) in permutations(enumerate(names), 2)}
+    if unknown := [text for text in chosen.interactions if text not in known]:
+        raise InputError(
+            f"{unknown[0]!r} in --interactions is not two clinical variables with a colon between "
+            f"them. The variables are {listed(names)}."
+        )
+    return tuple({frozenset(known[text]): known[text] for text in chosen.interactions}.values())
 
 
 def chosen_splits(

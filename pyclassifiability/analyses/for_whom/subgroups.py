@@ -89,7 +89,7 @@ def _interaction_test(study: Study, design: Floats, grouping: Grouping) -> float
     ``design`` is the whole cohort's clinical columns and then the marker's, which for a learnt
     score are its held-out values.
     """
-    values = design[:, study.whole().clinical.matrix().shape[1] :]
+    values = design[:, study.whole().regressors.matrix().shape[1] :]
     groups = np.column_stack(grouping.members())
     large = np.array([study.outcome.take(each).events >= _FEWEST_EVENTS for each in groups.T])
     if large.sum() < 2 or not values.size:

@@ -177,6 +177,7 @@ def _by_blocks(measure: Callable[[Ints], Scores], weightings: Ints, patients: in
 def _over_pairs(sample: Sample, repeat: Repeat, outcome: Outcome, known: Scores) -> Scores:
     """The measures that visit every pair. They take all weightings at once, to visit it once."""
     scores: Scores = {}
+    stratified = any(one and one.values.ndim > 1 for fit in repeat.hazards for one in fit)
     for m, (name, score) in enumerate(zip(repeat.models, repeat.score, strict=True)):
         if outcome.kind == "competing risks":
             scores["c_index", name] = discrimination.Pairs(sample, score, sample.horizon).wolbers()
@@ -184,6 +185,8 @@ def _over_pairs(sample: Sample, repeat: Repeat, outcome: Outcome, known: Scores)
         pairs = discrimination.Pairs(sample, score)
         scores["c_index", name], scores["uno_c", name] = pairs.harrell(), pairs.uno()
         slopes = known.pop(("cpe_slope", name), np.full(len(sample.total), np.nan))
+        if stratified:
+            continue
         scores["cpe", name] = discrimination.cpe_of(sample, score, slopes)
         if (survival := _survival_curves(sample, repeat, m)) is not None:
             scores["inaccuracy", name] = accuracy.schemper_henderson_of(sample, survival)

@@ -38,6 +38,7 @@ MEASURES = (
     "idi",
 )
 _NO_SURVIVAL_CURVE = "It is defined from a survival curve, which competing events do not give."
+_ONE_HAZARD = "It is computed for models with one baseline hazard, and these have strata."
 _LEFT_OUT: dict[OutcomeKind, dict[str, str]] = {
     "two classes": {
         "integrated_auc": "Two classes have no times.",
@@ -76,7 +77,10 @@ def failure_notes(failures: pd.DataFrame, splits: Splits) -> list[str]:
 
 def performance_tables(estimates: Estimates, scoring: Scoring, outcome: Outcome) -> dict[str, Any]:
     """Return a result's tables of measures and curves, by name."""
-    left_out = pd.DataFrame(list(_LEFT_OUT[outcome.kind].items()), columns=["measure", "reason"])
+    reasons = _LEFT_OUT[outcome.kind]
+    if not reasons and not _by_model(estimates, "cpe"):
+        reasons = dict.fromkeys(["cpe", "inaccuracy", "explained_variation"], _ONE_HAZARD)
+    left_out = pd.DataFrame(list(reasons.items()), columns=["measure", "reason"])
     tables = {
         "measures": _measures(estimates),
         "left_out": left_out,

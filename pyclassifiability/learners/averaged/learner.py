@@ -41,7 +41,7 @@ class _Evidence:
         rows, self.place = np.unique(training.rows, return_inverse=True)
         self.distinct = TrainingSet(training.study, rows)
         outcome = self.distinct.outcome
-        self.likelihood = likelihood_of(outcome, _EARLY)
+        self.likelihood = likelihood_of(outcome, _EARLY, self.distinct.clinical.strata)
         components = min(max(_FEWEST_COMPONENTS, int(outcome.poor.sum()) // 2), _MOST_COMPONENTS)
         self.genes = Genes(self.distinct.patients, components)
 

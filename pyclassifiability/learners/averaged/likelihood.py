@@ -92,13 +92,46 @@ class Hazards:
         return Hazard(self._times, (self._events / total).cumsum())
 
 
-Likelihood = Logistic | Hazards
+class Stratified:
+    """The sum of each stratum's own partial likelihood."""
+
+    unit = Hazards.unit
+
+    def __init__(self, status: Ints, time: Floats, early: float, strata: Ints) -> None:
+        self._times, self._count = np.unique(time[status == EVENT]), int(strata.max()) + 1
+        members = {k: strata == k for k in np.unique(strata[status == EVENT]).tolist()}
+        self._parts = [(k, r, Hazards(status[r], time[r], early)) for k, r in members.items()]
+
+    def at(self, predictor: Floats) -> tuple[float, Floats, Floats]:
+        """Return the log likelihood, and each patient's residual and working weight."""
+        total, (residual, weight) = 0.0, np.zeros((2, len(predictor)))
+        for _, rows, part in self._parts:
+            value, residual[rows], weight[rows] = part.at(predictor[rows])
+            total += value
+        return total, residual, weight
+
+    def information(self, design: Floats, predictor: Floats, weight: Floats) -> Floats:
+        """Return the observed information (columns by columns)."""
+        each = [part.information(design[r], predictor[r], weight[r]) for _, r, part in self._parts]
+        return np.asarray(np.sum(each, axis=0))
+
+    def baseline(self, predictor: Floats) -> Hazard:
+        """Return Breslow's cumulative hazard in each stratum."""
+        values = np.zeros((self._count, len(self._times)))
+        for k, rows, part in self._parts:
+            values[k] = part.baseline(predictor[rows]).at(self._times)
+        return Hazard(self._times, values)
 
 
-def likelihood_of(outcome: Outcome, early: float = 0) -> Likelihood:
+Likelihood = Logistic | Hazards | Stratified
+
+
+def likelihood_of(outcome: Outcome, early: float = 0, strata: Ints | None = None) -> Likelihood:
     """Return an outcome's likelihood. Events weigh as the number at risk to the power ``early``."""
     if outcome.time is None:
         return Logistic(outcome.status)
+    if strata is not None:
+        return Stratified(outcome.status, outcome.time, early, strata)
     return Hazards(outcome.status, outcome.time, early)
 
 

@@ -11,7 +11,7 @@ from scipy.special import logsumexp, softmax
 
 from pyclassifiability.arrays import Floats
 from pyclassifiability.learners.averaged.genes import Signature
-from pyclassifiability.learners.averaged.likelihood import Hazards, Likelihood
+from pyclassifiability.learners.averaged.likelihood import Likelihood, Logistic
 
 # Of the clinical coefficients' Student's t priors, which let one large effect through.
 _DEGREES_OF_FREEDOM = 4.0
@@ -150,7 +150,7 @@ class Family:
             _, residual, weight = self._likelihood.at(self._design @ mode.coefficients)
             # The partial likelihood ignores a shift, which centring the design imitates.
             design = self._design
-            if isinstance(self._likelihood, Hazards):
+            if not isinstance(self._likelihood, Logistic):
                 design = design - weight @ design / weight.sum()
             inverse = dtrtri(mode.factor, lower=True)[0]
             pull = design @ (inverse.T @ inverse)
