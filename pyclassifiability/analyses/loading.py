@@ -219,7 +219,7 @@ def _unpacked(directory: Path, record: Record, run: dict[str, Any]) -> Result:
 
 def _of_format_1(directory: Path, record: Record, run: dict[str, Any]) -> Result:
     name = {"compare": "Comparison", "added-value": "AddedValue"}.get(record.analysis)
-    name = name or ("Validation" if "predictions.csv" in record.files else "RiskValidation")
+    name = name or ("Validation" if "predictions.csv" in record.files else "MarkerValidation")
     kind = _kinds(Result)[name]
     values: dict[str, Any] = {
         field: packing.read_csv(directory / f"{table}.csv")

@@ -5,7 +5,15 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from pyclassifiability import Cohort, added_value, compare, fit, simulate, validate
+from pyclassifiability import (
+    Cohort,
+    added_value,
+    compare,
+    fit,
+    simulate,
+    validate,
+    validate_cohorts,
+)
 from tests.added_value.cohorts import HORIZON, simulated_cohort
 
 ROUTER = "<script>alert(1)</script> $x^{ 淋巴结"
@@ -109,7 +117,16 @@ def with_gaps_and_centres():
     return added_value(cohort, jobs=1)
 
 
+@cache
+def pooled():
+    cohorts = {
+        name: {"clinical": follow_up("time to event", seed)} for seed, name in enumerate("AB", 2)
+    }
+    return validate_cohorts(survival().saved_model, cohorts)
+
+
 FURTHER_KINDS = {
+    "pooled": pooled,
     "gaps and centres": with_gaps_and_centres,
     "compare over time": lambda: over_time()[0],
     "validate over time": lambda: over_time()[1],

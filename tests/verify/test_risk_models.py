@@ -25,10 +25,11 @@ def patients(outcome, seed=1):
     return clinical.assign(x1=np.exp(clinical["x1"]), time=np.ceil(source.outcome.time * 4) / 4)
 
 
-def analysed(outcome, **stated):
+def analysed(outcome, interactions=(), **stated):
     stated |= {"time": "time", "event": "status", "event_value": 1, "marker": "marker"}
     cohort = pc.Cohort(None, patients(outcome), variables=["x0", "x1", AWKWARD], **stated)
-    return pc.added_value(cohort, horizon=HORIZON, splines="x0", log="x1", repeats=1, jobs=1)
+    forms = {"splines": "x0", "log": "x1", "interactions": interactions}
+    return pc.added_value(cohort, horizon=HORIZON, repeats=1, jobs=1, **forms)
 
 
 def verified(folder):
@@ -44,7 +45,8 @@ def checked(found):
 
 @pytest.fixture(scope="module")
 def cox(tmp_path_factory):
-    analysed("time to event", censor_at=HORIZON).save(folder := tmp_path_factory.mktemp("cox"))
+    result = analysed("time to event", ["x0:x1"], strata=AWKWARD, censor_at=HORIZON)
+    result.save(folder := tmp_path_factory.mktemp("cox"))
     return folder
 
 

@@ -6,7 +6,7 @@
 #   models.csv        each model's formula, the kind of outcome, and the horizon
 #   terms.csv         which variable each of x1, x2, ... is; a factor's levels count from 0
 #   patients.csv      sample, status (1 is the event, 2 a competing one) and any time
-#   MODEL.csv         the patients' values of x1, x2, ...
+#   MODEL.csv         the patients' values of x1, x2, ..., their stratum and any saved hazard
 #   MODEL-fit.csv     the values to fit the model to, in which a learnt gene score is pre-validated
 #   coefficients.csv  the saved coefficients, for a model that has no MODEL-fit.csv
 # Writes r-risks.csv and r-measures.csv there, and prints the measures.
@@ -31,16 +31,22 @@ Hist <- prodlim::Hist
 time <- patients$time
 status <- patients$status
 
-# Each returns the patients' linear predictors and risks.
-refitted <- function(x, new) {
+# Each of the next three returns a predictor that ranks the patients, and their risks.
+over_time <- function(predictor, hazard) {
+  # A stratum may have had no event yet.
+  list(predictor = predictor + pmax(log(hazard), -200), risk = 1 - exp(-hazard * exp(predictor)))
+}
+
+refitted <- function(x, new, stratum) {
   if (outcome == "two classes") {
     predictor <- drop(cbind(1, new) %*% coef(glm(status ~ x, family = binomial)))
     list(predictor = predictor, risk = plogis(predictor))
   } else if (outcome == "time to event") {
-    fit <- coxph(Surv(time, status) ~ ., data.frame(x), model = TRUE)
-    predictor <- predict(fit, data.frame(new), type = "lp")
-    hazard <- summary(survfit(fit, se.fit = FALSE), horizon, extend = TRUE)$cumhaz
-    list(predictor = predictor, risk = 1 - exp(-hazard * exp(predictor)))
+    fit <- coxph(Surv(time, status) ~ x + strata(stratum), model = TRUE)
+    by_horizon <- data.frame(time = horizon, status = 0, x = I(new), stratum)
+    predictor <- drop(new %*% coef(fit))
+    predictor <- predictor - mean(predictor)
+    over_time(predictor, predict(fit, by_horizon, type = "expected") / exp(predictor))
   } else {
     x <- scale(x)
     new <- scale(new, attr(x, "scaled:center"), attr(x, "scaled:scale"))
@@ -50,10 +56,10 @@ refitted <- function(x, new) {
   }
 }
 
-as_saved <- function(model, new) {
+as_saved <- function(model, new, hazard) {
   predictor <- model$intercept + drop(new %*% saved$coefficient[saved$model == model$model])
   if (outcome == "two classes") return(list(predictor = predictor, risk = plogis(predictor)))
-  list(predictor = predictor, risk = 1 - exp(-model$baseline_hazard * exp(predictor)))
+  over_time(predictor, hazard)
 }
 
 measures_of <- function(predictor, risk) {
@@ -78,10 +84,14 @@ measures_of <- function(predictor, risk) {
 risks <- measures <- NULL
 for (model in split(models, seq_len(nrow(models)))) {
   formula <- as.formula(model$formula)
-  design <- function(file) model.matrix(formula, read.csv(file))[, -1, drop = FALSE]
-  new <- design(path(model$model, ".csv"))
+  design <- function(data) model.matrix(formula, data)[, -1, drop = FALSE]
+  new <- read.csv(path(model$model, ".csv"))
   training <- path(model$model, "-fit.csv")
-  found <- if (file.exists(training)) refitted(design(training), new) else as_saved(model, new)
+  found <- if (file.exists(training)) {
+    refitted(design(read.csv(training)), design(new), new$stratum)
+  } else {
+    as_saved(model, design(new), new$baseline_hazard)
+  }
   values <- measures_of(found$predictor, unname(found$risk))
   risks <- rbind(risks, data.frame(patients["sample"], model = model$model, risk = found$risk))
   measures <- rbind(measures, data.frame(measure = names(values), model = model$model, values))

@@ -13,7 +13,7 @@ from pyclassifiability.analyses.loading import read_result
 from pyclassifiability.arrays import Floats
 from pyclassifiability.cohort.cells import write_csv
 from pyclassifiability.errors import InputError
-from pyclassifiability.learners.design import Term
+from pyclassifiability.learners.design import Term, estimable
 from pyclassifiability.learners.model import Problem
 from pyclassifiability.learners.regression import Regression
 from pyclassifiability.storage.folder import FileWriter, Record
@@ -59,23 +59,23 @@ def risk_files(result: RiskValidation) -> dict[str, FileWriter]:
     models, terms, coefficients = [], [], []
     for name, model in _scripted_models(result).items():
         named = {f"x{number}": term for number, term in enumerate(model.terms, 1)}
-        refit = name in result.fitted_values and not _NO_MAXIMUM & set(model.problems)
-        formula = "~ " + " + ".join(_in_formula(x, term, refit) for x, term in named.items())
-        hazard = (
-            None
-            if model.hazard is None or saved.horizon is None
-            else float(model.hazard.at(saved.horizon))
+        kept = model.coefficients[estimable(model.terms)]
+        refit = name in result.fitted_values and kept.any() and not _NO_MAXIMUM & {*model.problems}
+        parts = [_in_formula(x, term, refit) for x, term in named.items() if term.form != "strata"]
+        models.append(
+            (name, f"~ {' + '.join(parts) or 1}", saved.outcome, saved.horizon, model.intercept)
         )
-        models.append((name, formula, saved.outcome, saved.horizon, model.intercept, hazard))
-        coefficients += [(name, value) for value in model.coefficients]
+        coefficients += [(name, value) for value in kept]
         terms += [
             (name, x, term.name(saved.variables), "; ".join(term.level_names(saved.variables)))
             for x, term in named.items()
         ]
-        tables[name] = _columns(named, result.term_values[name], refit)
+        tables[name] = values = _columns(named, result.term_values[name], refit)
         if refit:
             tables[f"{name}-fit"] = _columns(named, result.fitted_values[name], refit)
-    about = ["model", "formula", "outcome", "horizon", "intercept", "baseline_hazard"]
+        elif model.hazard is not None and saved.horizon is not None:
+            values["baseline_hazard"] = model.hazard.at(saved.horizon).ravel()[values["stratum"]]
+    about = ["model", "formula", "outcome", "horizon", "intercept"]
     tables["models"] = pd.DataFrame(models, columns=about)
     tables["terms"] = pd.DataFrame(terms, columns=["model", "term", "variable", "levels"])
     tables["coefficients"] = pd.DataFrame(coefficients, columns=["model", "coefficient"])
@@ -122,25 +122,31 @@ def _difference(subject: str, ours: float, theirs: float) -> str | None:
     return f"{subject} is {ours:.8g} here and {theirs:.8g} in R."
 
 
+def _as_columns(term: Term, refit: bool) -> bool:
+    """Tell whether R is given a term's columns. A saved spline has another basis than ``ns``."""
+    return term.by is not None or (term.form == "spline" and not refit)
+
+
 def _columns(terms: dict[str, Term], values: tuple[Floats, ...], refit: bool) -> pd.DataFrame:
-    """A saved spline's coefficients are not for the basis of ``ns``, so it comes as columns."""
-    columns: dict[str, Floats] = {}
+    table = pd.DataFrame({"stratum": np.zeros(len(values[0]), dtype=int)})
     for (name, term), column in zip(terms.items(), values, strict=True):
-        if term.form == "spline" and not refit:
-            columns |= {f"{name}_{k}": part for k, part in enumerate(term.basis(column).T, 1)}
+        codes = term.codes(column)
+        if term.form == "strata":
+            table["stratum"] = codes.astype(int)
+        elif _as_columns(term, refit):
+            table = table.join(pd.DataFrame(term.basis(codes)).add_prefix(f"{name}_"))
         else:
-            columns[name] = term.codes(column)
-    return pd.DataFrame(columns)
+            table[name] = codes
+    return table
 
 
 def _in_formula(name: str, term: Term, refit: bool) -> str:
+    if _as_columns(term, refit):
+        return " + ".join(f"{name}_{k}" for k in range(term.width))
     if term.form == "factor":
         return f"factor({name}, 0:{term.width})"
-    if term.form == "spline" and not refit:
-        return " + ".join(f"{name}_{k + 1}" for k in range(term.width))
     if term.form == "spline":
         low, *inner, high = (repr(float(knot)) for knot in term.knots)
-        return (
-            f"splines::ns({name}, knots = c({', '.join(inner)}), Boundary.knots = c({low}, {high}))"
-        )
+        knots = f"knots = c({', '.join(inner)}), Boundary.knots = c({low}, {high})"
+        return f"splines::ns({name}, {knots})"
     return f"{term.form}({name})" if term.form in ("log", "log1p") else name
