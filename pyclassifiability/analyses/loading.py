@@ -239,7 +239,7 @@ def _of_format_1(directory: Path, record: Record, run: dict[str, Any]) -> Result
 
 
 def _cohort(directory: Path, record: Record, packed: dict[str, Any]) -> Cohort:
-    options = CohortOptions.of(**record.cohort)
+    options = CohortOptions.of(**record.cohort | packed.get("options", {}))
     known: dict[str, Any] = {"options": options, "checksums": record.inputs, "expression": None}
     if COHORT in record.files:
         study, genes = read_study(directory, seed=0)

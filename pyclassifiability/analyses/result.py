@@ -117,7 +117,10 @@ class Result(ABC):
             else:
                 values[name] = packing.pack(value, get_type_hints(type(self))[name])
         types = {name: [packing.Column.of(x) for _, x in it.items()] for name, it in tables.items()}
-        cohort = packing.pack_cohort(self.cohort)
+        # Paths belong in run.json alone.
+        paths, stated = file_options(CohortOptions), self.cohort.options.given()
+        options = {name: value for name, value in stated.items() if name not in paths}
+        cohort = packing.pack_cohort(self.cohort) | {"options": options}
         packed = packing.Packed(type(self).__name__, types, models, values, cohort)
         return files | {packing.PACKED: methodcaller("write_bytes", msgspec.msgpack.encode(packed))}
 

@@ -17,7 +17,7 @@ from pyclassifiability.cohort.cohort import Cohort
 
 PACKED = "result.msgpack"
 
-# These hold clinical columns that no model read, are large, or are in run.json.
+# These hold clinical columns that no model read, are large, or can hold a path.
 _UNPACKED_OF_COHORT = ("eligible", "expression", "options", "checksums", "paths")
 # Ids and names stay text even where they look like numbers.
 _NAMES = {"sample", "gene", "variable", "router", "level", "group", "term", "marker", "label"}
