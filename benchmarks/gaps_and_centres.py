@@ -1,8 +1,8 @@
 """Are imputation and centres judged rightly, and at what cost? See docs/gaps-and-centres.md.
 
-python -m benchmarks.gaps_and_centres accuracy --cohorts 60
-python -m benchmarks.gaps_and_centres repeating --cohorts 200
-python -m benchmarks.gaps_and_centres centres --cohorts 200
+python -m benchmarks.gaps_and_centres accuracy --cohorts 120
+python -m benchmarks.gaps_and_centres repeating --cohorts 600
+python -m benchmarks.gaps_and_centres centres --cohorts 600
 PYCLASSIFIABILITY_DATA=DIR python -m benchmarks.gaps_and_centres time
 """
 
@@ -16,11 +16,22 @@ import numpy as np
 import pandas as pd
 
 import pyclassifiability as pc
+from pyclassifiability.analyses.added_value.information import Maximum, global_test
+from pyclassifiability.analyses.added_value.verdict import ERROR_RATE
+from pyclassifiability.analyses.risks.estimates import concordance, concordances
+from pyclassifiability.analyses.study import folds_to_score, study_of
+from pyclassifiability.cohort.outcomes import Outcome
+from pyclassifiability.evaluation import Plan, Predictions, Repeat, evaluate
+from pyclassifiability.learners.averaged.learner import AllGenes
+from pyclassifiability.learners.design import Patients
+from pyclassifiability.learners.nested import Nested
+from pyclassifiability.learners.training import Study
+from pyclassifiability.resampling.workers import Execution, Workers
 
-PATIENTS, FRESH_PATIENTS, GENES, CENTRES, HORIZON = 300, 10_000, 60, 5, 5
+PATIENTS, FRESH_PATIENTS, GENES, CENTRES, HORIZON = 300, 5000, 60, 5, 5
 MISSING, VARIABLES, EFFECTS = 0.15, ["x0", "x1", "x2"], np.array([0.8, 0.4, 0.2])
 OUTCOMES = {"outcome": "poor"}, {"time": "time", "event": "event"}
-FIRST_SEED = 18_000
+FIRST_SEED, PERMUTATIONS = 18_000, 199
 
 
 def draw(patients, seed, genes):
@@ -49,44 +60,61 @@ def draw(patients, seed, genes):
     return pd.DataFrame(values, table.index, [f"G{k}" for k in range(GENES)]), table
 
 
-def analysed(number, genes, **options):
+def cohort_of(number, genes, **options):
     """Even-numbered cohorts have two classes, and the others a time to an event."""
     tables = draw(PATIENTS, FIRST_SEED + number, genes)
     cohort = pc.Cohort(*tables, variables=VARIABLES, **OUTCOMES[number % 2], **options)
-    return pc.added_value(cohort, horizon=HORIZON if number % 2 else None, repeats=1, jobs=1)
+    return cohort, study_of(cohort, 1, HORIZON if number % 2 else None)
 
 
 def accuracy(cohorts):
-    """The validated AUC or c-index, less that of the saved model in a fresh sample with gaps."""
-    (genes, fresh), rows = draw(FRESH_PATIENTS, FIRST_SEED - 1, "factor"), []
+    """One repeat's AUC or c-index, less that of the final model in a fresh sample with gaps."""
+    (genes, table), rows = draw(FRESH_PATIENTS, FIRST_SEED - 1, "factor"), []
+    outcomes = (
+        Outcome.two_classes(table["poor"].to_numpy()),
+        Outcome.over_time(table["time"].to_numpy(), table["event"].to_numpy()),
+    )
+    learners = {"clinical": Nested(True, None), "combined": Nested(True, AllGenes(True))}
     for number in range(cohorts):
-        result = analysed(number, "factor", missing="impute")
-        truths = []
-        for share in 0, None:  # With nobody assayed, the risks are the clinical model's.
-            risk = result.model.predict(fresh, genes, assay_share=share)["risk"]
-            timed = {"time": fresh["time"]} if number % 2 else {}
-            status = fresh["event" if number % 2 else "poor"]
-            truths.append(pc.measures.c_index(status, risk, **timed).value)
-        own = result.measures.query("measure == 'c_index'").set_index("model")["validated"]
-        clinical, combined = own[["clinical", "combined"]] - truths
-        rows.append((len(result.cohort), clinical, combined, combined - clinical))
+        study = cohort_of(number, "factor", missing="impute")[1]
+        splits = folds_to_score(study, 5, [np.random.default_rng(number)])
+        with Workers(Plan(study, learners), Execution(1), None) as workers:
+            held_out = evaluate(workers, list(learners), splits, "folds")
+        fresh = Patients.of(study.imputer().fill(table[VARIABLES].to_numpy()), genes.to_numpy())
+        models = ((name, learner.fit(study.whole())) for name, learner in learners.items())
+        everyone = Repeat.of_one_fit(learners, Predictions.of(models, fresh, study.horizon))
+        population = Study(tuple(table.index), study.variables, fresh, outcomes[number % 2], 1)
+        truths = concordance(everyone, population, np.ones((len(fresh), 1)))[:, 0]
+        clinical, combined = concordances(held_out, study, draws=0)[0, :, 0] - truths
+        rows.append((len(study), clinical, combined, combined - clinical))
     errors = pd.DataFrame(rows, columns=["patients", "clinical", "combined", "gain"])
     print(errors.agg(["mean", "sem"]).round(4))
 
 
-def _shares(verdicts):
-    called = pd.get_dummies(pd.Series(verdicts), dtype=float)
-    print(called.agg(["sum", "mean", "sem"]).round(3))
+def wrong_calls(cohorts, genes, *, in_full=False, **options):
+    """Any verdict but "no evidence" needs the test, so only cohorts that pass it need analysing."""
+    rows = []
+    for number in range(cohorts):
+        cohort, study = cohort_of(number, genes, **options)
+        clinical = Maximum.to_test(study.whole().regressors.matrix(), study)
+        p_value = global_test(clinical, study.patients.expression, number, PERMUTATIONS)
+        rows.append({"carries information, or more": p_value <= ERROR_RATE})
+        if in_full:
+            result = p_value <= ERROR_RATE and pc.added_value(
+                cohort, horizon=study.horizon, repeats=1, jobs=1
+            )
+            rows[-1]["adds value"] = result and result.verdict.answer == "adds value"
+    shares = pd.DataFrame(rows, dtype=float).agg(["mean", "sem"]).round(4)
+    print(options or "No option", shares, sep="\n")
 
 
 def repeating(cohorts):
-    _shares([analysed(k, "variable", missing="impute").verdict.answer for k in range(cohorts)])
+    wrong_calls(cohorts, "variable", in_full=True, missing="impute")
 
 
 def centres(cohorts):
-    _shares([analysed(k, "centre", centre="site").verdict.answer for k in range(cohorts)])
-    print("Without --centre, in the first tenth of the cohorts:")
-    _shares([analysed(k, "centre").verdict.answer for k in range(cohorts // 10)])
+    wrong_calls(cohorts, "centre", centre="site")
+    wrong_calls(cohorts // 10, "centre")
 
 
 def timing(_):

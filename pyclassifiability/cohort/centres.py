@@ -19,7 +19,7 @@ _BATCH_WORDS = re.compile(
 )
 # The site of a tumour is no hospital.
 _BODY_WORDS = re.compile(r"\b(tumou?r|primary|anatomic(al)?|metasta\w+|relapse|recurrence)\b")
-_PATIENTS_PER_LEVEL, _LEVEL = 5, 0.01
+_PATIENTS_PER_LEVEL, _LEVEL = 5, 0.05
 
 
 def read_centres(table: Table, name: str) -> pd.Series:
