@@ -12,7 +12,7 @@ from pyclassifiability.analyses.study import study_of
 from pyclassifiability.learners.catalogue import PAPER_MODELS
 from pyclassifiability.resampling.workers import Execution, Workers
 
-GENES, COHORTS, SIZES = 2000, 60, (50, 150)
+GENES, COHORTS, SIZES = 2000, 20, (50, 150)
 
 
 def true_errors(fresh, task):
