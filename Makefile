@@ -6,7 +6,7 @@ BIN := $(ENV)/bin
 .PHONY: demo test lint env
 
 demo: env
-	$(BIN)/pyclassifiability demo
+	$(BIN)/pyclassifiability demo --horizon 36
 
 test: env
 	$(BIN)/pytest --numprocesses 2 --dist loadfile

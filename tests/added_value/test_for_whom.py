@@ -8,6 +8,7 @@ import pytest
 
 import pyclassifiability as pc
 from pyclassifiability.analyses.for_whom.policy import chances
+from pyclassifiability.analyses.for_whom.subgroups import Grouping
 from pyclassifiability.cli.main import main
 from pyclassifiability.evaluation import Repeat
 from tests.added_value.cohorts import HORIZON, OUTCOMES, analyse, cohort
@@ -92,6 +93,19 @@ def test_assaying_nobody_is_the_clinical_model_and_everyone_is_the_same_under_ea
     clinical = result.measures.query("measure == 'net_benefit' and model == 'clinical'")
     assert benefits[0.0].tolist() == pytest.approx([clinical["validated"].item()] * 4)
     assert benefits[1.0].tolist() == pytest.approx([benefits[1.0].iloc[0]] * 4)
+
+
+@pytest.mark.parametrize(
+    ("values", "events", "names"),
+    [
+        (range(1, 10), 150, ["up to 3", "4 to 6", "7 or more"]),
+        (range(1, 10), 20, ["up to 5", "6 or more"]),
+        ([0] * 8 + [1, 2, 3, 4], 150, ["0", "1 or more"]),
+        ([1, 2, 3, 4] + [9] * 8, 20, ["up to 4", "9"]),
+    ],
+)
+def test_numbers_are_cut_in_halves_or_thirds(values, events, names):
+    assert Grouping.of(pd.Series(values, dtype=float), events).names == names
 
 
 def test_ties_share_the_assays_that_are_left():

@@ -43,8 +43,13 @@ class Grouping(NamedTuple):
         # Where most patients have the highest value, the cut goes just below it.
         tops = np.unique(np.minimum(tops, values[values < np.nanmax(values)].max()))
         codes = np.where(np.isnan(values), -1, tops.searchsorted(values))
-        ranges = (np.unique(values[codes == code])[[0, -1]] for code in range(len(tops) + 1))
-        names = [" to ".join(dict.fromkeys(f"{end:g}" for end in ends)) for ends in ranges]
+        # The outer groups are named without the cohort's extremes, which could tell a patient.
+        forms = ["up to {1:g}", *["{0:g} to {1:g}"] * (len(tops) - 1), "{0:g} or more"]
+        ranges = (np.unique(values[codes == code])[[0, -1]] for code in range(len(forms)))
+        names = [
+            f"{low:g}" if low == high else form.format(low, high)
+            for form, (low, high) in zip(forms, ranges, strict=True)
+        ]
         return cls(codes, names, True)
 
     def members(self) -> list[Bools]:
