@@ -60,7 +60,7 @@ def risk_files(result: RiskValidation) -> dict[str, FileWriter]:
     for name, model in _scripted_models(result).items():
         named = {f"x{number}": term for number, term in enumerate(model.terms, 1)}
         kept = model.coefficients[estimable(model.terms)]
-        refit = name in result.fitted_values and kept.any() and not _NO_MAXIMUM & {*model.problems}
+        refit = name in result.fitted_values and any(kept) and not _NO_MAXIMUM & {*model.problems}
         parts = [_in_formula(x, term, refit) for x, term in named.items() if term.form != "strata"]
         models.append(
             (name, f"~ {' + '.join(parts) or 1}", saved.outcome, saved.horizon, model.intercept)
