@@ -16,7 +16,8 @@ from pyclassifiability.cohort.options import CohortOptions
 from pyclassifiability.cohort.read import Data, Inputs, read_inputs
 from pyclassifiability.cohort.readers.source import Source
 from pyclassifiability.cohort.table import Table
-from pyclassifiability.cohort.translation import Translation, column_named, remedy
+from pyclassifiability.cohort.translation import column_named, remedy, translated
+from pyclassifiability.cohort.translation_options import Translation
 from pyclassifiability.cohort.variables import Variable
 from pyclassifiability.cohort.where import select
 from pyclassifiability.cohort.wording import counted, listed
@@ -69,7 +70,7 @@ class NewPatients:
         inputs = read_inputs(expression, clinical, options)
         if translation.gene_map is not None:
             inputs.sources["gene_map"] = Source(translation.gene_map)
-        table, assays = join(translation.clinical(inputs.clinical), inputs.expression, options)
+        table, assays = join(translated(inputs.clinical, translation), inputs.expression, options)
         new = cls(model, table, assays, options, translation, inputs)
         return new._adjusted() if translation.other_platform else new
 

@@ -25,7 +25,7 @@ from pyclassifiability.cohort.cohort import Cohort
 from pyclassifiability.cohort.ids import id_key, repeats
 from pyclassifiability.cohort.options import CohortOptions
 from pyclassifiability.cohort.read import read_table
-from pyclassifiability.cohort.translation import Translation
+from pyclassifiability.cohort.translation_options import Translation
 from pyclassifiability.cohort.wording import listed, unused_name
 from pyclassifiability.errors import InputError
 from pyclassifiability.measures.centres import pooled

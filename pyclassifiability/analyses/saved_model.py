@@ -25,7 +25,7 @@ from pyclassifiability.analyses.new_patients import (
 from pyclassifiability.cohort.cohort import Cohort
 from pyclassifiability.cohort.options import CLASS_OPTIONS, FILES, TIME_OPTIONS, CohortOptions
 from pyclassifiability.cohort.read import Data
-from pyclassifiability.cohort.translation import Translation
+from pyclassifiability.cohort.translation_options import Translation
 from pyclassifiability.cohort.wording import counted
 from pyclassifiability.errors import DataWarning, InputError
 from pyclassifiability.learners import assay_queue

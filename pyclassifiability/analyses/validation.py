@@ -47,7 +47,8 @@ from pyclassifiability.cohort.options import (
 from pyclassifiability.cohort.outcomes import Outcome
 from pyclassifiability.cohort.read import Data
 from pyclassifiability.cohort.table import Table
-from pyclassifiability.cohort.translation import Translation, column_named
+from pyclassifiability.cohort.translation import column_named
+from pyclassifiability.cohort.translation_options import Translation
 from pyclassifiability.cohort.wording import counted
 from pyclassifiability.errors import InputError
 from pyclassifiability.evaluation import Predictions, Repeat

@@ -303,7 +303,7 @@ def _add_tables(parser: ArgumentParser) -> None:
 
 def _add_new_patients(parser: ArgumentParser) -> list[str]:
     """Return the names of the options that translate their tables."""
-    from pyclassifiability.cohort.translation import Translation
+    from pyclassifiability.cohort.translation_options import Translation
 
     add = parser.add_argument
     add("model", metavar="MODEL", help="the model file from 'fit' or 'added-value'")

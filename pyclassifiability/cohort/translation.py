@@ -2,76 +2,40 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Annotated, Any, Self
+from typing import Any
 
-import msgspec
 import numpy as np
 import pandas as pd
 
 from pyclassifiability.cohort.cells import as_text, level_key, read_number
 from pyclassifiability.cohort.table import Table
+from pyclassifiability.cohort.translation_options import Translation
 from pyclassifiability.errors import InputError
-from pyclassifiability.options import about, checked, declared, flag
+from pyclassifiability.options import declared, flag
 
-GROUP = "from another cohort's terms to the model's"
 _EQUALS = re.compile(r"(?<![<>])=")  # A level may be '>=2'.
 
 
-class Translation(msgspec.Struct, frozen=True, omit_defaults=True):
-    """How to read new tables. Columns are renamed first, and other options use the new names."""
-
-    rename: Annotated[
-        tuple[str, ...], about("columns' names, e.g. AgeAtDx=age", "THEIRS=MODEL", GROUP)
-    ] = ()
-    recode: Annotated[
-        tuple[str, ...],
-        about("a column's codes, e.g. er:pos=1,er:neg=0", "COLUMN:THEIRS=MODEL", GROUP),
-    ] = ()
-    multiply: Annotated[
-        tuple[str, ...], about("units, e.g. size=10 from cm to mm", "COLUMN=FACTOR", GROUP)
-    ] = ()
-    gene_map: Annotated[
-        str | None,
-        about("two columns of ids, theirs and the model's, or GEO's annotation", "FILE", GROUP),
-    ] = None
-    other_platform: Annotated[
-        bool,
-        about("standardise genes within these patients, and do without absent ones", None, GROUP),
-    ] = False
-
-    @classmethod
-    def of(cls, options: Mapping[str, Any]) -> Self:
-        """Take its own from among these options. A dictionary will do for a list of pairs."""
-        own = {name: value for name, value in options.items() if name in declared(cls)}
-        return checked(cls, {name: _spelt(value) for name, value in own.items()})
-
-    def given(self) -> dict[str, Any]:
-        return dict(msgspec.to_builtins(self))
-
-    def clinical(self, table: Table) -> Table:
-        """Return the table renamed, recoded and multiplied."""
-        if self.rename:
-            table = _renamed(table, _pairs("rename", self.rename))
-        codes: dict[str, dict[str, str]] = defaultdict(dict)
-        for theirs, ours in _pairs("recode", self.recode).items():
-            name, code = _column_and_code(table, theirs)
-            codes[name][level_key(code)] = ours
-        for name, new in codes.items():
-            table = _with_column(table, name, _recoded(table, name, new))
-        for name, text in _pairs("multiply", self.multiply).items():
-            if not 0 < (factor := read_number(text, ".") or 0) < np.inf:
-                raise InputError(f"--multiply needs a number above 0 for {name!r}, not {text!r}.")
-            values = table.numbers(table.column(column_named(table, name))) * factor
-            # Without this, 2.3 cm would be a hair under 23 mm, on the wrong side of a cut.
-            table = _with_column(table, name, [float(f"{x:.12g}") for x in values])
-        return table
-
-    def notes(self) -> tuple[str, ...]:
-        done = {"Renamed": self.rename, "Recoded": self.recode, "Multiplied": self.multiply}
-        return tuple(f"{verb} {', '.join(x)}." for verb, x in done.items() if x)
+def translated(table: Table, translation: Translation) -> Table:
+    """Return the table renamed, recoded and multiplied."""
+    if translation.rename:
+        table = _renamed(table, _pairs("rename", translation.rename))
+    codes: dict[str, dict[str, str]] = defaultdict(dict)
+    for theirs, ours in _pairs("recode", translation.recode).items():
+        name, code = _column_and_code(table, theirs)
+        codes[name][level_key(code)] = ours
+    for name, new in codes.items():
+        table = _with_column(table, name, _recoded(table, name, new))
+    for name, text in _pairs("multiply", translation.multiply).items():
+        if not 0 < (factor := read_number(text, ".") or 0) < np.inf:
+            raise InputError(f"--multiply needs a number above 0 for {name!r}, not {text!r}.")
+        values = table.numbers(table.column(column_named(table, name))) * factor
+        # Without this, 2.3 cm would be a hair under 23 mm, on the wrong side of a cut.
+        table = _with_column(table, name, [float(f"{x:.12g}") for x in values])
+    return table
 
 
 def column_named(table: Table, name: str) -> str:
@@ -87,19 +51,6 @@ def remedy(advice: str) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{error.with_flags} {advice}") from None
-
-
-def _spelt(value: Any) -> Any:
-    """A dictionary as the command line spells it."""
-    if not isinstance(value, Mapping):
-        return value
-    pairs = []
-    for key, each in value.items():
-        if isinstance(each, Mapping):
-            pairs += [f"{key}:{pair}" for pair in _spelt(each)]
-        else:
-            pairs.append(f"{as_text(key)}={as_text(each)}")
-    return pairs
 
 
 def _pairs(option: str, texts: tuple[str, ...]) -> dict[str, str]:

@@ -381,7 +381,7 @@ def test_a_bad_cell_is_named(read, file, old, new, message):
         b"sample,size,site,poor\n",
         b"PK\x03\x04 cut short",
         b"PAR1\x15 cut short",
-        gzip.compress(EXPRESSION.encode())[:-12],
+        gzip.compress(EXPRESSION.encode(), mtime=0)[:-12],
         np.random.default_rng(1).bytes(3000),
     ],
     ids=lambda content: content[:6].hex(),
