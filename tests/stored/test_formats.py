@@ -26,7 +26,25 @@ def test_a_model_predicts_as_it_did_and_can_be_saved_again(path, tmp_path):
     model.save(tmp_path / "again.json")
     for found in map(predictions_of, (model, pc.load_model(tmp_path / "again.json"))):
         for name, column in expected.dropna(axis=1, how="all").items():
+            column = column.fillna("") if name in ("outside_training", "imputed") else column
             assert found[name].tolist() == pytest.approx(column.tolist(), abs=1e-12), name
+
+
+@each("format-*/assay-share.csv")
+def test_a_policy_assays_whom_it_did(path):
+    model = pc.load_model(path.parent / "models/risk-survival-genes.json")
+    found = model.predict(INPUTS / "new.csv", INPUTS / "new-genes.csv", assay_share=0.5)
+    expected = pd.read_csv(path)
+    assert found["assay"].tolist() == expected["assay"].tolist()
+    assert found["risk"].tolist() == pytest.approx(expected["risk"].tolist(), abs=1e-12)
+
+
+@each("format-2/*/run.json")
+def test_a_folder_loads_with_every_table(path):
+    result = pc.load_result(path.parent)
+    assert result.summary()
+    for name, table in result.tables().items():
+        assert len(table) == len(pd.read_csv(path.parent / f"{name}.csv")), name
 
 
 @each("format-*/*/run.json")
