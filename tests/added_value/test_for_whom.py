@@ -135,7 +135,7 @@ def test_the_saved_policy_asks_for_some_assays_and_then_completes_the_table(gene
     for row in chosen.argmax(), chosen.argmin():
         own = expression.iloc[[row]] if genes else None
         alone = model.predict(clinical.iloc[[row]], own, assay_share=0.3)
-        assert alone.iloc[0].tolist() == full.iloc[row].tolist()
+        assert alone[["risk", "assay"]].iloc[0].tolist() == [full["risk"][row], chosen[row]]
 
 
 def test_the_command_takes_a_share(tmp_path, capsys):

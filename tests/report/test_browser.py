@@ -75,10 +75,10 @@ def test_a_report_loads_nothing_logs_nothing_and_fits(kind, folder_of, page):
 @pytest.mark.parametrize(
     ("kind", "part", "name"),
     [
-        ("compare", ".answer", ROUTER),
+        ("compare", "header", ROUTER),
         ("compare", "#patients", "<b>无</b>"),
         ("compare", "#figure-routers svg", ROUTER),
-        ("survival", ".answer", MARKER),
+        ("survival", "header", MARKER),
         ("survival", "#figure-nomogram svg", MARKER),
         ("survival", "#figure-risk_groups svg", "$t^{$"),
     ],

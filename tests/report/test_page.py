@@ -68,7 +68,7 @@ def test_one_model_by_leave_one_out(model, figures, tmp_path):
     result = compare(two_classes(20), models=[model], scheme="leave-one-out", jobs=1)
     text = saved_words(result, tmp_path)
     assert list(result.figures) == ["balanced_errors", "patient_errors", *figures]
-    assert "1 model of prognosis" in text
+    assert ("1 model of prognosis" in text) == (model != "averaged")
     assert "nan" not in text.split()
     assert ("this package's own" in text) == (model == "averaged")
 
