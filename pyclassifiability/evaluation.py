@@ -184,7 +184,8 @@ class HeldOut:
     def first(self, repeats: int) -> Self:
         """Return the first few repeats' predictions."""
         arrays = {name: getattr(self, name)[:, :repeats] for name in _BY_MODEL}
-        return replace(self, splits=self.splits.first(repeats), **arrays)
+        hazards = {key: each for key, each in self._hazards.items() if key[0] < repeats}
+        return replace(self, splits=self.splits.first(repeats), _hazards=hazards, **arrays)
 
     def out_of_bag(self) -> Self:
         """Return only the predictions of patients whom a bootstrap's fit did not train on."""
@@ -231,13 +232,13 @@ class HeldOut:
             self.failures += [(repeat, fold, fit.failure) for repeat, fold in keys]
             return
         rows = np.flatnonzero(self.splits.folds[keys[0][0]] == keys[0][1])
-        cells = slice(None), np.array(keys)[:, :1], rows
+        cells = slice(len(found.risk)), np.array(keys)[:, :1], rows
         self.risk[cells], self.score[cells] = found.risk[:, None], found.score[:, None]
         self.poor[cells], self.hard[cells] = found.poor[:, None], found.hard[:, None]
         self.router[cells] = np.array(found.routers)[:, None, None]
         self.fits += len(keys)
         self.problems.update(dict.fromkeys(found.problems, len(keys)))
-        self.routers.update(dict.fromkeys(zip(self.models, found.routers, strict=True), len(keys)))
+        self.routers.update(dict.fromkeys(zip(self.models, found.routers, strict=False), len(keys)))
         if any(hazard is not None for hazard in found.hazards):
             self._hazards |= dict.fromkeys(keys, found.hazards)
         if fit.genes is not None:
@@ -251,10 +252,19 @@ def evaluate(
     label: str,
     *,
     watch: bool = False,
+    also: Sequence[str] = (),
+    in_first: int = 0,
 ) -> HeldOut:
-    """Fit these of the plan's learners to every distinct split, and gather their predictions."""
-    fits = workers.map(_fit, _tasks(models, splits, watch), label, len(splits.distinct))
-    return HeldOut._gather(tuple(models), splits, workers.shared.study.gene_count, fits)
+    """Fit these of the plan's learners to every distinct split, and gather their predictions.
+
+    Those of ``also`` are fitted only ``in_first`` few repeats, where they share the others' work.
+    """
+    tasks = (
+        replace(task, models=(*models, *also)) if task.split.repeat < in_first else task
+        for task in _tasks(models, splits, watch)
+    )
+    fits = workers.map(_fit, tasks, label, len(splits.distinct))
+    return HeldOut._gather((*models, *also), splits, workers.shared.study.gene_count, fits)
 
 
 def evaluate_shuffled(

@@ -66,6 +66,12 @@ def test_the_group_in_which_the_marker_works_is_named_and_assayed_first(outcome)
     assert (arms["group"].tolist(), arms["patients"].sum()) == (["drug", "placebo"], 390)
 
 
+def test_repeats_beyond_the_fifth_leave_the_policy_alone():
+    five, six = (analyse(cohort(genes=0), repeats=repeats) for repeats in (5, 6))
+    pd.testing.assert_frame_equal(five.assay_policy, six.assay_policy)
+    assert set(six.measures["repeats"]) == {6}
+
+
 def test_with_no_evidence_there_is_no_advice():
     result = analyse(cohort(signal="noise", genes=0), cutoff=0.5)
     assert result.modifier is None

@@ -73,6 +73,8 @@ from r_bridge.session import versions
 # Up to these sizes, one fit takes a fraction of a second.
 _FEW_PATIENTS, _FEW_VALUES = 500, 1_000_000
 _ALL_GENES = "all genes"
+# The assay's policies are judged in a quarter of the repeats, but in at least this many.
+_FEWEST_FOR_WHOM = 5
 
 
 @replayable(AddedValueOptions)
@@ -140,6 +142,7 @@ def added_value(
     full = {_ALL_GENES: Nested(True, AllGenes(beside_clinical=True))} if chosen.n_genes else {}
     counted_genes = gene_count_learners(TopGenes(), chosen.gene_counts, study)
     for_whom = for_whom_learners(first.source, cutoff)
+    few = max(len(splits.folds) // 4, _FEWEST_FOR_WHOM)
     plan = Plan(study, {**learners, **full, **for_whom, **counted_genes}, learnt)
     brief = len(study) <= _FEW_PATIENTS and len(study) * study.gene_count <= _FEW_VALUES
     execution, identity = Execution(jobs, client, checkpoint), (record, splits.folds)
@@ -147,7 +150,13 @@ def added_value(
         plan, execution, identity, most_tasks=len(splits.folds), brief_tasks=brief
     ) as workers:
         everything = evaluate(
-            workers, [*learners, *full, *for_whom], splits, "resamples", watch=True
+            workers,
+            [*learners, *full],
+            splits,
+            "resamples",
+            watch=True,
+            also=[*for_whom],
+            in_first=few,
         )
         others, differences = compare_markers(workers, everything, models, markers, question)
         held_out = everything.only(RISK_MODELS)
@@ -163,7 +172,9 @@ def added_value(
     tables = performance_tables(estimates, scoring, study.outcome)
     tables["measures"] = held_to_the_test(tables["measures"], estimates, evidence[0].p_value)
 
-    tables |= for_whom_tables(cohort, study, first.source, everything.only(list(for_whom)), cutoff)
+    tables |= for_whom_tables(
+        cohort, study, first.source, everything.first(few).only([*for_whom]), cutoff
+    )
 
     values = next(iter(fits["marker"].design.values), np.zeros(len(study)))
     split = marker_split(values)

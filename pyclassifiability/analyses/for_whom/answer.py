@@ -120,8 +120,11 @@ def _who(table: pd.DataFrame, cutoff: float) -> str:
             "benefit by {:+.1f} true positives in 100 patients (95% interval {:+.1f} to {:+.1f}), "
             "so a larger gain than that upper limit is ruled out."
         ).format(treating, *everyone)
+    kept = half[0] / everyone[0]
+    share = "all" if kept >= 1 else f"{kept:.0%}" if kept > 0 else "none"
     return (
-        "{}, assaying everyone gains a net {:.1f} true positives in 100 patients (95% interval "
-        "{:.1f} to {:.1f}). Assaying the half whom the policy puts first gains {:.1f} ({:.1f} to "
-        "{:.1f}), which is {:.0%} of that."
-    ).format(treating, *everyone, *half, half[0] / everyone[0])
+        f"{treating}, assaying everyone gains a net {everyone[0]:.1f} true positives in 100 "
+        f"patients (95% interval {everyone[1]:.1f} to {everyone[2]:.1f}). Assaying the half whom "
+        f"the policy puts first gains {half[0]:.1f} ({half[1]:.1f} to {half[2]:.1f}), which is "
+        f"{share} of that."
+    )
