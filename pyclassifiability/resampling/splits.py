@@ -86,9 +86,9 @@ class Splits:
         return [same[rows] for rows in sorted(same)]
 
     def first(self, repeats: int) -> Self:
-        return replace(
-            self, folds=self.folds[:repeats], repeat_numbers=self.repeat_numbers[:repeats]
-        )
+        numbers = self.repeat_numbers[:repeats]
+        copies = None if self.copies is None else self.copies[:repeats]
+        return replace(self, folds=self.folds[:repeats], repeat_numbers=numbers, copies=copies)
 
     def only(self, keys: Iterable[tuple[int, int]]) -> Self:
         """Return the splits of these repeats and folds."""
