@@ -24,8 +24,6 @@ if TYPE_CHECKING:
 
     from pyclassifiability.analyses.compare.over_time import RiskComparison
 
-    Risks = RiskValidation | RiskCurves
-
 ALSO = "That of `compare`, or `validate` for a model of `fit`, serves too if it is over time."
 
 MOST_GROUPS = 6
@@ -48,19 +46,19 @@ def c_indexes(result: RiskComparison, ax: Axes | None = None) -> Axes:
     return _concordances(result, "c_index", _with_covariates(result), ax)
 
 
-def _with_covariates(result: Risks) -> list[str]:
+def _with_covariates(result: RiskCurves) -> list[str]:
     if isinstance(result, RiskValidation):
         return list(RISK_MODELS[1:])
     return [model for model in result.roc["model"].unique() if model != BASELINE]
 
 
-def leading(result: Risks) -> str:
+def leading(result: RiskCurves) -> str:
     """The model that a figure shows more of. Picking the best would flatter it."""
     models = _with_covariates(result)
     return "averaged" if "averaged" in models else models[-1]
 
 
-def _concordances(result: Risks, measure: str, models: Sequence[str], ax: Axes | None) -> Axes:
+def _concordances(result: RiskCurves, measure: str, models: Sequence[str], ax: Axes | None) -> Axes:
     table = result.measures.query("measure == @measure and model in @models")
     with drawing(ax, height=0.8, per_unit=0.34) as ax:
         columns = ["model", "validated", "lower", "upper"]
@@ -76,10 +74,10 @@ def _concordances(result: Risks, measure: str, models: Sequence[str], ax: Axes |
 
 
 @style.figure_of(style.RISKS, f"{ALSO} So does a two-class `Validation`.")
-def roc(result: Risks | Validation, ax: Axes | None = None) -> Axes:
+def roc(result: RiskCurves | Validation, ax: Axes | None = None) -> Axes:
     """Validated ROC curves: for poor prognosis, or for an event by the horizon."""
     with drawing(ax, height=4.3) as ax:
-        if not isinstance(result, RiskValidation | RiskCurves):
+        if not isinstance(result, RiskCurves):
             predictions = result.predictions
             curve = measures.roc_curve(predictions["truth"], predictions["probability"])
             line = style.model_line(result.run["options"]["model"])
@@ -95,7 +93,7 @@ def roc(result: Risks | Validation, ax: Axes | None = None) -> Axes:
 
 
 @style.figure_of(style.RISKS_OVER_TIME, ALSO)
-def auc_over_time(result: Risks, ax: Axes | None = None) -> Axes:
+def auc_over_time(result: RiskCurves, ax: Axes | None = None) -> Axes:
     """The validated AUC for an event by each time, with one model's 95% intervals."""
     table = required(result.auc_over_time, "a time-to-event outcome")
     with drawing(ax, height=3) as ax:
@@ -113,7 +111,7 @@ def auc_over_time(result: Risks, ax: Axes | None = None) -> Axes:
 
 
 @style.figure_of(style.RISKS, ALSO)
-def calibration(result: Risks, ax: Axes | None = None) -> Axes:
+def calibration(result: RiskCurves, ax: Axes | None = None) -> Axes:
     """Observed against predicted risk in groups of patients, validated, with 95% intervals."""
     table = result.calibration.dropna(subset=["predicted", "observed"])
     symbols = {"clinical": "s"} if "clinical" in _with_covariates(result) else {}
@@ -133,7 +131,7 @@ def calibration(result: Risks, ax: Axes | None = None) -> Axes:
 
 
 @style.figure_of(style.RISKS, ALSO)
-def decision_curve(result: Risks, ax: Axes | None = None) -> Axes:
+def decision_curve(result: RiskCurves, ax: Axes | None = None) -> Axes:
     """The validated net benefit of treating patients whose risk is above each threshold."""
     curves = result.decision_curve.pivot(index="threshold", columns="model", values="validated")
     with drawing(ax, height=3.2) as ax:
@@ -149,7 +147,7 @@ def decision_curve(result: Risks, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def time_label(result: Risks) -> str:
+def time_label(result: RiskCurves) -> str:
     return wrapped(f"Time ({result.cohort.options.time})", 56)
 
 

@@ -18,7 +18,7 @@ from pyclassifiability.report.style import SMALL, drawing, required
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from pyclassifiability.report.risk_figures import Risks
+    from pyclassifiability.analyses.risks.curves import RiskCurves
 
 _LINES = {"high": (COLOURS["marker"], "-"), "middle": (INK, "-."), "low": (MUTED, "--")}
 
@@ -62,7 +62,7 @@ def _validated_risks(result: Any) -> tuple[str, Floats]:
 
 
 @style.figure_of(style.RISKS_OVER_TIME, risk_figures.ALSO)
-def risk_thirds(result: Risks, ax: Axes | None = None) -> Axes:
+def risk_thirds(result: RiskCurves, ax: Axes | None = None) -> Axes:
     """Cumulative risk in each third of validated predicted risk, with the numbers at risk.
 
     The curves are 1 - Kaplan-Meier, or Aalen-Johansen with competing events. Ticks mark censoring.

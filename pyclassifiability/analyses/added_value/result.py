@@ -11,7 +11,7 @@ from pyclassifiability.analyses.added_value.evidence import GLOBAL_TEST
 from pyclassifiability.analyses.added_value.signatures import ranks_in_words
 from pyclassifiability.analyses.added_value.verdict import Verdict, among_several
 from pyclassifiability.analyses.for_whom.answer import ForWhom
-from pyclassifiability.analyses.result import Result
+from pyclassifiability.analyses.risks.curves import RiskCurves
 from pyclassifiability.analyses.saved_model import SavedModel
 from pyclassifiability.arrays import Floats
 from pyclassifiability.cohort.wording import counted
@@ -40,7 +40,7 @@ def patient_risks(samples: tuple[str, ...], apparent: Floats, held_out: Floats) 
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class RiskValidation(Result):
+class RiskValidation(RiskCurves):
     """How well the four risk models predict patients whom they were not fitted to.
 
     The models are ``baseline``, ``clinical``, ``marker`` and ``combined``; ``gain`` is combined
@@ -101,12 +101,6 @@ class RiskValidation(Result):
     verdict: Verdict
     verdicts: pd.DataFrame
     scheme: str
-    measures: pd.DataFrame
-    left_out: pd.DataFrame
-    roc: pd.DataFrame
-    auc_over_time: pd.DataFrame | None
-    calibration: pd.DataFrame
-    decision_curve: pd.DataFrame
     reclassification: pd.DataFrame
     patient_risks: pd.DataFrame
     risk_groups: pd.DataFrame | None
