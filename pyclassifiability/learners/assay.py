@@ -23,7 +23,7 @@ from pyclassifiability.learners.averaged.clinical import SLOPE, candidate_groups
 from pyclassifiability.learners.averaged.learner import AllGenes
 from pyclassifiability.learners.averaged.likelihood import adjusted, likelihood_of
 from pyclassifiability.learners.design import Term
-from pyclassifiability.learners.model import UnfittableError, expit
+from pyclassifiability.learners.model import UnfittableError
 from pyclassifiability.learners.nested import Marker, Nested
 from pyclassifiability.learners.regression import Regression
 from pyclassifiability.learners.routing import brier_losses, fit_router
@@ -141,10 +141,10 @@ class Queueing(Learner, frozen=True):
         alone = Nested(False, AllGenes(beside_clinical=False) if learnt_alone else self.marker)
         model, poor = alone.fit(training), training.outcome.poor
         predictor = model.intercept + alone.design(training).matrix() @ model.coefficients
+        risk = model.risk(model.score(predictor, training.study.horizon))
         if model.hazard is None:
-            return np.asarray((expit(predictor) > poor.mean()) != poor)
-        score = model.score(predictor, training.study.horizon)
-        return brier_losses(training, -np.expm1(-np.exp(score)))
+            return np.asarray((risk > poor.mean()) != poor)
+        return brier_losses(training, risk)
 
 
 def policy_learners(marker: Marker, cutoff: float) -> dict[str, Learner]:

@@ -48,7 +48,7 @@ class Regression(msgspec.Struct, frozen=True):
         total = self.intercept + self.contributions(design, patients).sum(axis=1)
         total = np.clip(total, -_LARGEST_PREDICTOR, _LARGEST_PREDICTOR)
         score = self.score(total, horizon, design.strata)
-        risk = expit(score) if self.hazard is None else -np.expm1(-np.exp(score))
+        risk = self.risk(score)
         unseen = design.has_unseen_level()
         return Prediction(risk, score, risk > self.cut, hazard=self.hazard, unseen_level=unseen)
 
@@ -61,6 +61,10 @@ class Regression(msgspec.Struct, frozen=True):
             if term.within is not None:
                 products[~term.within.members(patients), end - term.width : end] = 0
         return products
+
+    def risk(self, score: Floats) -> Floats:
+        """Return the risk that a score stands for."""
+        return expit(score) if self.hazard is None else -np.expm1(-np.exp(score))
 
     def score(self, predictor: Floats, horizon: float | None, strata: Ints | None = None) -> Floats:
         """Return the logit of the risk or, at a horizon, its complementary log-log."""

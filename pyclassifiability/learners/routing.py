@@ -180,7 +180,7 @@ class Losses(msgspec.Struct, frozen=True):
     def _held_out_risks(self, training: TrainingSet) -> Floats:
         model = training.fitted(Expression(self.genes))
         part = training.prevalidated(self.genes).values * model.coefficients.sum()
-        return -np.expm1(-np.exp(model.score(model.intercept + part, training.study.horizon)))
+        return model.risk(model.score(model.intercept + part, training.study.horizon))
 
     def _resamples(self, poor: Bools, seed: int) -> Iterator[Ints]:
         """Stratified training sets. R draws them, so that a script can repeat them."""

@@ -15,6 +15,7 @@ from pyclassifiability.analyses.study import (
     GivenFolds,
     Horizon,
     centre_splits,
+    folds_to_score,
     strata,
     users_splits,
 )
@@ -187,14 +188,9 @@ def chosen_splits(
     idle = {"cv": ["test_share"], "split": ["k", "target_gain"], "bootstrap": ["k", "test_share"]}
     refuse_given(given, idle[chosen.validation], f"on --validation {chosen.validation}")
     count = chosen.repeats or {"cv": 20, "split": 1, "bootstrap": 200}[chosen.validation]
-    repeats, outcome = draw.generators(chosen.seed, count, one_stream=False), study.outcome
+    repeats = draw.generators(chosen.seed, count, one_stream=False)
     if chosen.validation == "cv":
-        if chosen.k > (most := min(outcome.events, len(outcome) // 2)):
-            raise InputError(
-                "Every fold needs an event and a patient to compare it with, and there are "
-                f"{outcome}. Ask for at most {most} folds with --k."
-            )
-        splits = draw.k_fold(strata(study), chosen.k, repeats)
+        splits = folds_to_score(study, chosen.k, repeats)
         scheme = (
             f"{splits.scheme} cross-validation, run {f'{count} times' if count > 1 else 'once'}"
         )
