@@ -21,7 +21,6 @@ from scipy import stats
 import pyclassifiability as pc
 from pyclassifiability.analyses.study import study_of, users_splits
 from pyclassifiability.learners.catalogue import PAPER_MODELS, learner_named
-from pyclassifiability.learners.rivals import inner_folds
 from pyclassifiability.measures.accuracy import brier_of
 from pyclassifiability.measures.calibration import slope_of
 from pyclassifiability.measures.comparison import auc_within_folds, error_by_repeat
@@ -209,7 +208,7 @@ def race(tasks):
         x = stats.zscore(np.hstack([clinical, task.study.patients.expression[training.rows]]))
         clock = [time.process_time()]
         for inner in RACED_FOLDS:
-            tuning = {"alpha": 0, "folds": inner_folds(training, inner), "penalties": None}
+            tuning = {"alpha": 0, "folds": training.inner_folds(inner), "penalties": None}
             cv_glmnet(np.nan_to_num(x), clinical.shape[1], outcome.status, outcome.time, **tuning)
             clock.append(time.process_time())
         learner_named("averaged")().fit(training)

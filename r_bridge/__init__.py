@@ -5,7 +5,11 @@ Importing it starts nothing. R starts at the first call, or is shared if it is a
 
 
 class RError(RuntimeError):
-    """R stopped with an error."""
+    """R could not give an answer."""
+
+
+class RStoppedError(RError):
+    """A function in R stopped with an error."""
 
 
 class RUnavailableError(RError):

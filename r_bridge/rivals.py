@@ -38,7 +38,7 @@ def cv_glmnet(
 ) -> PenalisedFit:
     """The logistic or Cox fit at ``lambda.min``, with only the genes penalised.
 
-    The columns must be centred and scaled already, and ``folds`` count from 1. Without
+    The columns must be centred and scaled already, and ``folds`` count from 0. Without
     ``penalties``, glmnet takes 30, down to a twentieth of the one that keeps no gene.
     """
     data = {"x": x, "clinical": clinical, "status": status, "time": time}

@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from r_bridge import RError, RUnavailableError
+from r_bridge import RStoppedError, RUnavailableError
 from r_bridge.installation import missing_package, r_home
 
 _LOCK = threading.RLock()
@@ -69,7 +69,7 @@ def call(function: str, /, *, seed: int | None = None, **arguments: object) -> R
     if "missing_package" in answer:
         raise missing_package(answer["missing_package"][0])
     if "error" in answer:
-        raise RError(f"R stopped in {function}: {answer['error'][0]}")
+        raise RStoppedError(f"R stopped in {function}: {answer['error'][0]}")
     return Reply(answer["value"], tuple(answer["warnings"]))
 
 

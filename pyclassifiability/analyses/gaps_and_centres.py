@@ -11,6 +11,7 @@ from pyclassifiability.analyses.risks.estimates import concordance
 from pyclassifiability.arrays import Bools, Floats
 from pyclassifiability.cohort.cohort import Cohort
 from pyclassifiability.cohort.gaps import loss_in_words
+from pyclassifiability.cohort.outcomes import FEWEST_EVENTS
 from pyclassifiability.cohort.wording import counted
 from pyclassifiability.evaluation import Repeat
 from pyclassifiability.learners.regression import BASELINE
@@ -22,7 +23,6 @@ from pyclassifiability.measures.sample import Sample, bootstrap_weights
 
 GAIN, OBSERVED_EXPECTED = "gain", "observed_expected"
 _REFERENCE = "clinical"
-_FEWEST_EVENTS = 5
 # Further repeats would change a group's estimate by far less than its interval.
 _DRAWS, _MOST_REPEATS = 100, 5
 _TESTED = {
@@ -71,7 +71,7 @@ def _by_group(study: Study, repeats: Sequence[Repeat], groups: dict[str, Bools])
     few = repeats if 2 * len(repeats[0].hazards) >= len(study) - 1 else repeats[:_MOST_REPEATS]
     for group, members in groups.items():
         outcome, means = study.outcome.take(members), dict[tuple[str, str], intervals.Mean]()
-        for repeat in few if outcome.events >= _FEWEST_EVENTS else ():
+        for repeat in few if outcome.events >= FEWEST_EVENTS else ():
             within = repeat.take(np.flatnonzero(members[repeat.rows]))
             for key, values in _measures(within, study, weights) if len(within.rows) else ():
                 means.setdefault(key, intervals.Mean()).add(values)
@@ -91,14 +91,12 @@ def _by_group(study: Study, repeats: Sequence[Repeat], groups: dict[str, Bools])
     return pd.DataFrame(rows, index, _COLUMNS)
 
 
-def _ranking(study: Study) -> str:
-    return "auc" if study.outcome.time is None else "c_index"
-
-
 def _keys(models: Sequence[str], study: Study) -> list[tuple[str, str]]:
     shown = [model for model in models if model != BASELINE]
     gains = [(GAIN, model) for model in shown if model != _REFERENCE and _REFERENCE in shown]
-    return [(each, m) for each in (_ranking(study), OBSERVED_EXPECTED) for m in shown] + gains
+    return [
+        (each, m) for each in (study.outcome.concordance, OBSERVED_EXPECTED) for m in shown
+    ] + gains
 
 
 def _measures(
@@ -108,7 +106,7 @@ def _measures(
     ranking = dict(zip(repeat.models, concordance(repeat, study, weights), strict=True))
     sample = Sample(outcome.status, outcome.time, study.horizon, weights[repeat.rows])
     for model, risk in zip(repeat.models, repeat.risk, strict=True):
-        yield (_ranking(study), model), ranking[model]
+        yield (study.outcome.concordance, model), ranking[model]
         if _REFERENCE in ranking:
             yield (GAIN, model), ranking[model] - ranking[_REFERENCE]
         # A centre whose follow-up ends before the horizon has no observed risk there.
@@ -143,7 +141,7 @@ def headline_rows(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _subject(row: pd.Series, study: Study) -> str:
-    ranking = "AUC" if study.outcome.time is None else "c-index"
+    ranking = study.outcome.concordance_in_words
     over = f"gain in {ranking} over the clinical model" if row["measure"] == GAIN else ranking
     return f"the '{row['model']}' model's {over}"
 
@@ -168,7 +166,7 @@ def _centres_in_words(table: pd.DataFrame, study: Study, count: int) -> str:
     row = headline_rows(table).iloc[0]
     start = "Patients were compared only within a centre."
     if row["centres"]:
-        some = "" if row["centres"] == count else f" that had {_FEWEST_EVENTS} events or more"
+        some = "" if row["centres"] == count else f" that had {FEWEST_EVENTS} events or more"
         start += (
             f" Pooled over {counted(row['centres'], 'centre')}{some}, {_subject(row, study)} is "
             f"{_estimate(row)}."

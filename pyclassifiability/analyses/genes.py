@@ -169,8 +169,7 @@ def _accuracy_by_count(workers: Workers[Plan], main: HeldOut) -> pd.DataFrame | 
     if not counts:
         return None
     held_out = evaluate(workers, counts, main.splits, "gene counts")
-    measure = "auc" if study.outcome.time is None else "c_index"
-    rows = []
+    measure, rows = study.outcome.concordance, []
     for count, values in zip(counts, concordances(held_out, study).swapaxes(0, 1), strict=True):
         estimate = share_interval(*mean_over_repeats(values, held_out))
         rows.append((int(count), measure, estimate.value, estimate.lower, estimate.upper))

@@ -10,10 +10,10 @@ import msgspec
 
 from pyclassifiability.analyses.added_value.analysis import added_value
 from pyclassifiability.analyses.compare.analysis import compare
-from pyclassifiability.analyses.pooled_validation import PooledValidation, pool
 from pyclassifiability.analyses.result import Result, file_options
 from pyclassifiability.analyses.saved_model import load_model
-from pyclassifiability.analyses.validation import validate
+from pyclassifiability.analyses.validate.analysis import validate
+from pyclassifiability.analyses.validate.pooled import PooledValidation, pool
 from pyclassifiability.cohort.cohort import Cohort
 from pyclassifiability.cohort.options import CohortOptions
 from pyclassifiability.cohort.read import read_cohort

@@ -8,7 +8,7 @@ import numpy as np
 
 from pyclassifiability.arrays import Ints
 from pyclassifiability.cohort.cohort import Cohort
-from pyclassifiability.cohort.outcomes import followed_beyond
+from pyclassifiability.cohort.outcomes import FEWEST_EVENTS, followed_beyond
 from pyclassifiability.cohort.wording import counted
 from pyclassifiability.errors import InputError
 from pyclassifiability.learners.design import Form, Patients
@@ -26,8 +26,6 @@ from pyclassifiability.options import (
 from pyclassifiability.resampling.fold_tables import given_splits
 from pyclassifiability.resampling.splits import Splits, by_centre, generators, k_fold
 
-# Holding out a triple must leave enough for the leave-one-out inside the training set.
-_FEWEST_EVENTS = 5
 _CENTRE_FOLDS, _CENTRE_REPEATS = 10, 2
 
 Horizon = Annotated[
@@ -53,10 +51,10 @@ def study_of(cohort: Cohort, seed: int, horizon: float | None = None) -> Study:
             "Two classes have no --horizon. Leave it out; or, for risk over time, state the "
             "outcome with --time and --event alone."
         )
-    if outcome.events < _FEWEST_EVENTS:
+    if outcome.events < FEWEST_EVENTS:
         needed = "each class needs" if outcome.time is None else "the events must number"
         raise InputError(
-            f"Too few patients: {outcome}, and {needed} {_FEWEST_EVENTS}. "
+            f"Too few patients: {outcome}, and {needed} {FEWEST_EVENTS}. "
             "'describe' shows who was set aside."
         )
     variables = (*cohort.variables, *cohort.markers)
@@ -82,9 +80,9 @@ def _stratified(cohort: Cohort, horizon: float | None) -> dict[str, Form]:
     events = cohort.clinical[name][outcome.poor & (outcome.time <= horizon)].value_counts()
     if len(events) < 2:
         raise InputError(f"Every analysed patient has the same {name!r}. Leave out --strata.")
-    if events.min() < _FEWEST_EVENTS:
+    if events.min() < FEWEST_EVENTS:
         raise InputError(
-            f"Each stratum needs {_FEWEST_EVENTS} events by the horizon for a hazard of its own, "
+            f"Each stratum needs {FEWEST_EVENTS} events by the horizon for a hazard of its own, "
             f"and where {name!r} is {events.idxmin()!r} there are {events.min()}. Merge its rare "
             "levels, or name it in --variables instead of --strata."
         )
@@ -135,7 +133,7 @@ def check_learners(learners: Mapping[str, Learner], cohort: Cohort) -> None:
             )
 
 
-def strata(study: Study) -> Ints:
+def fates(study: Study) -> Ints:
     """Return what folds share evenly: the status, and whether follow-up passed the horizon."""
     status, time = study.outcome.status, study.outcome.time
     if time is None or study.horizon is None:
@@ -150,7 +148,7 @@ def folds_to_score(study: Study, k: int, repeats: Sequence[np.random.Generator])
             "Every fold needs an event and a patient to compare it with, and there are "
             f"{study.outcome}. Ask for at most {most} folds with --k."
         )
-    return k_fold(strata(study), k, repeats)
+    return k_fold(fates(study), k, repeats)
 
 
 def centre_splits(study: Study, k: int | None, repeats: int | None) -> Splits:

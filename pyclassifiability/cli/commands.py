@@ -178,9 +178,9 @@ def validate(parser: ArgumentParser) -> Run:
 
     The outcome is defined as it was in training, unless options say otherwise.
     """
-    from pyclassifiability.analyses.pooled_validation import validate_cohorts
     from pyclassifiability.analyses.saved_model import load_model
-    from pyclassifiability.analyses.validation import ValidateOptions, validate
+    from pyclassifiability.analyses.validate.analysis import ValidateOptions, validate
+    from pyclassifiability.analyses.validate.pooled import validate_cohorts
 
     _add_result_folder(parser)
     parser.add_argument(

@@ -9,6 +9,8 @@ from pyclassifiability.arrays import Bools, Floats, Ints
 from pyclassifiability.cohort.wording import counted
 
 CENSORED, EVENT, COMPETING = 0, 1, 2
+# With fewer events, or patients of a class, an estimate is noise and a test loses its level.
+FEWEST_EVENTS = 5
 OutcomeKind = Literal["two classes", "time to event", "competing risks"]
 OUTCOME_KINDS: tuple[OutcomeKind, ...] = get_args(OutcomeKind)
 _ROUNDING_ERROR = float(np.sqrt(np.finfo(np.float64).eps))
@@ -52,6 +54,16 @@ class Outcome:
         """The number of events or, for two classes, of patients in the smaller class."""
         events = int(self.poor.sum())
         return min(events, len(self) - events) if self.time is None else events
+
+    @property
+    def concordance(self) -> Literal["auc", "c_index"]:
+        """The measure of how well a score ranks such patients, as tables name it."""
+        return "auc" if self.time is None else "c_index"
+
+    @property
+    def concordance_in_words(self) -> str:
+        """That measure as sentences name it."""
+        return "AUC" if self.time is None else "c-index"
 
     def take(self, rows: Ints | Bools) -> Self:
         """Return the outcome of some patients, chosen by position or by mask."""

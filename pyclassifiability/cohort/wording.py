@@ -1,6 +1,7 @@
 """Small pieces of messages and names."""
 
 import re
+import textwrap
 from collections.abc import Container, Iterable
 
 WARNING = "Warning: "  # A cohort issues each note that starts so as a DataWarning.
@@ -18,6 +19,16 @@ def listed(items: Iterable[object], limit: int = 6) -> str:
 def counted(count: int, noun: str) -> str:
     """'1 gene', '2 genes'."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def p_in_words(p_value: float) -> str:
+    """'p = 0.012', 'p < 0.001'."""
+    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
+
+
+def filled(text: str) -> str:
+    """A paragraph of a printed summary, broken into lines."""
+    return textwrap.fill(text, 96)
 
 
 def name_words(name: object) -> str:

@@ -21,8 +21,8 @@ from pyclassifiability.learners.assay_queue import (
 )
 from pyclassifiability.learners.averaged.clinical import SLOPE, candidate_groups
 from pyclassifiability.learners.averaged.learner import AllGenes
-from pyclassifiability.learners.averaged.likelihood import adjusted, likelihood_of
 from pyclassifiability.learners.design import Term
+from pyclassifiability.learners.likelihood import adjusted, likelihood_of
 from pyclassifiability.learners.model import UnfittableError
 from pyclassifiability.learners.nested import Marker, Nested
 from pyclassifiability.learners.regression import Regression

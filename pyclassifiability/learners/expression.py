@@ -15,9 +15,8 @@ from pyclassifiability.learners.plugins import Classifier, GenePlugin, check_cla
 from pyclassifiability.learners.regression import Regression, regress
 from pyclassifiability.learners.training import Learner, Prevalidated, Study, TrainingSet
 from pyclassifiability.options import SWITCHES, TWO_CLASSES, Count, about
-from pyclassifiability.resampling.splits import deal
 
-_INNER_FOLDS = 10
+INNER_FOLDS = 10
 # Genes that differ only by floating-point noise must tie.
 _DECIMALS = 8
 # Both are on the scale of scores with a root mean square of 1.
@@ -68,7 +67,7 @@ class TopGenes(msgspec.Struct, frozen=True):
     def prevalidate(self, training: TrainingSet) -> Prevalidated:
         everyone, patients = np.arange(len(training)), training.patients
         if training.outcome.time is not None:
-            folds = inner_folds(training)
+            folds = training.inner_folds(INNER_FOLDS)
             others = [everyone[folds != fold] for fold in np.unique(folds)]
             whole, *inner = self._cox_scores(training, [everyone, *others])
         elif self.gene_classifier is None:
@@ -151,13 +150,6 @@ class Expression(Learner, frozen=True):
 
     def methods(self, study: Study) -> list[str]:
         return [self.genes.methods(study)]
-
-
-def inner_folds(training: TrainingSet) -> Ints:
-    """Return each patient's stratified fold for pre-validation. Copies of a patient share one."""
-    _, first, copy_of = np.unique(training.rows, return_index=True, return_inverse=True)
-    draws = np.random.default_rng(training.seed).random(len(first))
-    return deal(training.outcome.status[first], draws, _INNER_FOLDS)[copy_of]
 
 
 def root_mean_square(scores: Floats) -> float:

@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Protocol
+from typing import Protocol, Self
 
 import msgspec
 import numpy as np
 
 from pyclassifiability.arrays import Bools, Floats, Ints
+from pyclassifiability.cohort.outcomes import Outcome
 from pyclassifiability.learners.design import Patients, Term
 
 
@@ -20,6 +21,11 @@ class Hazard(msgspec.Struct, frozen=True):
 
     times: Floats
     values: Floats
+
+    @classmethod
+    def at_events(cls, outcome: Outcome, values: Floats) -> Self | None:
+        """Return the hazard that has these values at the event times. Two classes have none."""
+        return None if outcome.time is None else cls(np.unique(outcome.time[outcome.poor]), values)
 
     def at(self, time: float | Floats) -> Floats:
         from_0 = np.insert(self.values, 0, 0, axis=-1)

@@ -7,11 +7,11 @@ import numpy as np
 
 from pyclassifiability.arrays import Floats, Ints
 from pyclassifiability.cohort.outcomes import Outcome
-from pyclassifiability.learners.averaged.likelihood import climb, likelihood_of
 from pyclassifiability.learners.design import Design, Patients, Term, estimable
+from pyclassifiability.learners.likelihood import climb, likelihood_of
 from pyclassifiability.learners.model import Hazard, Prediction, Problem, UnfittableError, expit
 from pyclassifiability.measures.life_table import LifeTable
-from r_bridge import RError, RUnavailableError, fits
+from r_bridge import RStoppedError, fits
 
 # The model with no covariates, which has no calibration and is the yardstick of variation.
 BASELINE = "baseline"
@@ -84,9 +84,7 @@ def regress(design: Design, outcome: Outcome) -> Regression:
 
 
 def as_regression(fit: fits.RegressionFit, terms: Sequence[Term], outcome: Outcome) -> Regression:
-    hazard = None
-    if outcome.time is not None:
-        hazard = Hazard(np.unique(outcome.time[outcome.poor]), fit.hazard)
+    hazard = Hazard.at_events(outcome, fit.hazard)
     arose = {
         Problem.INFINITE: fit.infinite,
         Problem.ALIASED: np.isnan(fit.coefficients[estimable(terms)]).any(),
@@ -110,9 +108,7 @@ def estimate(
             fit = fits.fine_gray(
                 x, outcome.status, outcome.time, _start(x, outcome), standard_errors
             )
-    except RUnavailableError:
-        raise
-    except RError as error:
+    except RStoppedError as error:
         raise UnfittableError(f"{_DIVERGED} ({error})") from error
     bound = np.exp(_LARGEST_PREDICTOR)
     # A stratum's hazard is 0 until its own first event.

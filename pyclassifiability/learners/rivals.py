@@ -16,8 +16,7 @@ from pyclassifiability.learners.design import Design, Patients, Term, WeightedGe
 from pyclassifiability.learners.model import Hazard, Prediction, UnfittableError
 from pyclassifiability.learners.regression import Regression, regress
 from pyclassifiability.learners.training import Learner, Study, TrainingSet
-from pyclassifiability.resampling.splits import deal
-from r_bridge import RError, RUnavailableError, rivals
+from r_bridge import RStoppedError, rivals
 
 # Ridge's penalties, as the prior variance that they give to the genes' part of the predictor.
 # Unlike glmnet's own path, this runs from no effect to overfitting however many the genes are.
@@ -82,10 +81,7 @@ class _Glmnet(Learner, frozen=True):
             score = WeightedGenes(genes[kept], weights[kept] / spreads[kept], centres[kept])
             terms = design.plus(score, "linear", score.of(training.patients)).terms
             coefficients = np.append(coefficients, np.ones(len(terms) - len(design.terms)))
-        hazard = None
-        if outcome.time is not None:
-            hazard = Hazard(np.unique(outcome.time[outcome.poor]), fit.hazard)
-        problems = (_CUT_SHORT,) * fit.cut_short
+        hazard, problems = Hazard.at_events(outcome, fit.hazard), (_CUT_SHORT,) * fit.cut_short
         return Regression(terms, coefficients, intercept, hazard, problems=problems)
 
     def _solve(self, clinical: Floats, genes: Floats, training: TrainingSet) -> rivals.PenalisedFit:
@@ -97,7 +93,7 @@ class _Glmnet(Learner, frozen=True):
             penalties = genes.shape[1] / len(training) / _RIDGE_VARIANCES
         outcome, folds = training.outcome, training.centre_folds(self.folds)
         if folds is None or folds.max() < 2:  # glmnet needs three folds.
-            folds = inner_folds(training, self.folds)
+            folds = training.inner_folds(self.folds)
         try:
             fit = rivals.cv_glmnet(
                 np.hstack([clinical, columns]),
@@ -108,9 +104,7 @@ class _Glmnet(Learner, frozen=True):
                 folds=folds,
                 penalties=penalties,
             )
-        except RUnavailableError:
-            raise
-        except RError as error:
+        except RStoppedError as error:
             raise UnfittableError(f"glmnet could not fit these patients ({error})") from error
         if self.alpha > 0:
             return fit
@@ -213,13 +207,6 @@ class SurvivalForest(Learner, frozen=True):
 def _varying_genes(training: TrainingSet) -> Ints:
     values = training.patients.genes(np.arange(training.study.gene_count))
     return np.flatnonzero(np.ptp(values, axis=0))
-
-
-def inner_folds(training: TrainingSet, count: int) -> Ints:
-    """Return stratified folds, from 1. A bootstrap's copies of a patient stay together."""
-    _, first, patient = np.unique(training.rows, return_index=True, return_inverse=True)
-    draws = np.random.default_rng(training.seed).random(len(first))
-    return deal(training.outcome.poor[first], draws, count)[patient] + 1
 
 
 def _principal_axes(centred: Floats) -> tuple[Floats, Floats, Floats]:

@@ -11,12 +11,12 @@ import numpy as np
 
 from pyclassifiability.arrays import Bools, Floats, Ints
 from pyclassifiability.cohort.gene_gaps import GeneGaps
-from pyclassifiability.cohort.outcomes import OUTCOME_KINDS, Outcome, OutcomeKind
+from pyclassifiability.cohort.outcomes import FEWEST_EVENTS, OUTCOME_KINDS, Outcome, OutcomeKind
 from pyclassifiability.cohort.variables import Variable
 from pyclassifiability.learners.design import Design, Form, GeneScore, Patients
 from pyclassifiability.learners.imputation import Imputer
 from pyclassifiability.learners.model import Model
-from pyclassifiability.resampling.splits import deal_centres
+from pyclassifiability.resampling.splits import deal, deal_centres
 
 Fitted = TypeVar("Fitted", covariant=True)
 
@@ -28,7 +28,6 @@ _REMEMBERED_PATIENTS = 25_000
 _SETS_IN_A_FOLD = 4
 # Pre-validation by centre needs inner training sets that are not much smaller than the outer one.
 _INNER_CENTRE_FOLDS, _LARGEST_INNER_FOLD = 4, 0.75
-_FEWEST_EVENTS = 5
 
 
 class Learner(msgspec.Struct, frozen=True):
@@ -158,7 +157,7 @@ class Study:
     @property
     def can_be_tested(self) -> bool:
         """Whether the complete cases, to whom tests are confined, have enough events for one."""
-        return self.gaps is None or self.outcome.take(self.complete).events >= _FEWEST_EVENTS
+        return self.gaps is None or self.outcome.take(self.complete).events >= FEWEST_EVENTS
 
     @property
     def recorded(self) -> Floats:
@@ -266,6 +265,12 @@ class TrainingSet:
         centres = self.study.centres[self.rows]
         return np.asarray(centres[:, None] == np.unique(centres), np.float64)
 
+    def inner_folds(self, count: int) -> Ints:
+        """Return each patient's stratified fold, from 0. Copies of a patient share one."""
+        _, first, copy_of = np.unique(self.rows, return_index=True, return_inverse=True)
+        draws = np.random.default_rng(self.seed).random(len(first))
+        return deal(self.outcome.status[first], draws, count)[copy_of]
+
     def centre_folds(self, most: int) -> Ints | None:
         """Return inner folds of whole centres; None if one would leave too little to train on."""
         if self.study.centres is None:
@@ -273,7 +278,7 @@ class TrainingSet:
         folds = deal_centres(self.study.centres[self.rows], most, np.random.default_rng(self.seed))
         for held_out in (folds == fold for fold in np.unique(folds)):
             events = self.outcome.take(~held_out).events
-            if held_out.mean() > _LARGEST_INNER_FOLD or events < _FEWEST_EVENTS:
+            if held_out.mean() > _LARGEST_INNER_FOLD or events < FEWEST_EVENTS:
                 return None
         return folds
 

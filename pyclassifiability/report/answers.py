@@ -9,9 +9,9 @@ from pyclassifiability.analyses.added_value.verdict import among_several, with_m
 from pyclassifiability.analyses.compare.over_time import RiskComparison
 from pyclassifiability.analyses.compare.result import Comparison, RoutingVerdict
 from pyclassifiability.analyses.for_whom.answer import ForWhom
-from pyclassifiability.analyses.pooled_validation import GAIN, PooledValidation
 from pyclassifiability.analyses.result import Result
-from pyclassifiability.analyses.validation import Validation, ValidationOverTime
+from pyclassifiability.analyses.validate.pooled import GAIN, PooledValidation
+from pyclassifiability.analyses.validate.result import Validation, ValidationOverTime
 from pyclassifiability.cohort.wording import counted
 from pyclassifiability.learners.catalogue import PAPER_MODELS
 from pyclassifiability.measures import Estimate

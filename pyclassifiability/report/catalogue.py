@@ -8,9 +8,13 @@ from pyclassifiability import figures
 from pyclassifiability.analyses.added_value.result import AddedValue
 from pyclassifiability.analyses.compare.over_time import RiskComparison
 from pyclassifiability.analyses.compare.result import Comparison
-from pyclassifiability.analyses.pooled_validation import PooledValidation
 from pyclassifiability.analyses.result import Result
-from pyclassifiability.analyses.validation import MarkerValidation, Validation, ValidationOverTime
+from pyclassifiability.analyses.validate.pooled import PooledValidation
+from pyclassifiability.analyses.validate.result import (
+    MarkerValidation,
+    Validation,
+    ValidationOverTime,
+)
 from pyclassifiability.report import answers
 from pyclassifiability.report.risk_thirds import has_risk_thirds
 from pyclassifiability.storage.analysed_cohort import COHORT

@@ -13,7 +13,7 @@ from pyclassifiability.report.style import drawing, line_count, wrapped
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from pyclassifiability.analyses.pooled_validation import PooledValidation
+    from pyclassifiability.analyses.validate.pooled import PooledValidation
 
 _EXAMPLE = """What `validate_cohorts` returns.
 >>> model = pc.fit(pc.simulate("clinical", genes=10), "clinical")

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
     from pyclassifiability.analyses.added_value.result import AddedValue
     from pyclassifiability.analyses.compare.result import Comparison
-    from pyclassifiability.analyses.validation import Validation
+    from pyclassifiability.analyses.validate.result import Validation
 
 _ESTIMATE = ["balanced_error", "lower", "upper"]
 

@@ -11,7 +11,7 @@ import pandas as pd
 from pyclassifiability import measures
 from pyclassifiability.analyses.added_value.result import RiskValidation
 from pyclassifiability.analyses.risks.curves import RiskCurves
-from pyclassifiability.analyses.validation import Validation
+from pyclassifiability.analyses.validate.result import Validation
 from pyclassifiability.arrays import Floats
 from pyclassifiability.learners.nested import RISK_MODELS
 from pyclassifiability.learners.regression import BASELINE

@@ -9,7 +9,7 @@ import pandas as pd
 
 from pyclassifiability.analyses.added_value.result import RiskValidation
 from pyclassifiability.analyses.added_value.risk_groups import risk_curve
-from pyclassifiability.analyses.validation import Validation
+from pyclassifiability.analyses.validate.result import Validation
 from pyclassifiability.arrays import Floats
 from pyclassifiability.report import risk_figures, style
 from pyclassifiability.report.labels import COLOURS, INK, MODELS, MUTED, RULE

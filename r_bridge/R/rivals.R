@@ -8,9 +8,9 @@ cv_glmnet <- function(x, clinical, status, time, alpha, folds, penalties) {
   cross_validate <- glmnet::cv.glmnet
   # It warns of every path that runs out of passes, which matters only if the best penalty is last.
   cv <- suppressWarnings(timed(cross_validate(
-    padded, y, family = if (is.null(time)) "binomial" else "cox", alpha = alpha, foldid = folds,
-    penalty.factor = as.numeric(seq_len(ncol(padded)) > clinical), standardize = FALSE,
-    lambda = penalties, nlambda = 30, lambda.min.ratio = 0.05, maxit = 10000
+    padded, y, family = if (is.null(time)) "binomial" else "cox", alpha = alpha,
+    foldid = folds + 1, penalty.factor = as.numeric(seq_len(ncol(padded)) > clinical),
+    standardize = FALSE, lambda = penalties, nlambda = 30, lambda.min.ratio = 0.05, maxit = 10000
   )))
   path <- cv$glmnet.fit
   best <- match(cv$lambda.min, path$lambda)

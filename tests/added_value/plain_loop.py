@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from pyclassifiability.analyses.study import study_of, users_splits
-from pyclassifiability.learners.expression import inner_folds
+from pyclassifiability.learners.expression import INNER_FOLDS
 from r_bridge.installation import rscript
 
 _SCRIPT = Path(__file__).with_suffix(".R")
@@ -34,7 +34,7 @@ def plain_fit(result, fold=0, most_genes=None):
     study = study_of(cohort, options.seed, options.horizon)
     split = users_splits(result.folds, study).split(0, fold + 1)
     inner = np.full(len(cohort), np.nan)
-    inner[split.train] = inner_folds(study.training_set(split.train))
+    inner[split.train] = study.training_set(split.train).inner_folds(INNER_FOLDS)
     patients = pd.DataFrame(
         {
             f"v{number}": codes if variable.levels is None else [f"level{c:03.0f}" for c in codes]

@@ -9,9 +9,9 @@ from pyclassifiability.analyses.study import study_of
 from pyclassifiability.cohort.outcomes import Outcome
 from pyclassifiability.learners.averaged.genes import Genes
 from pyclassifiability.learners.averaged.learner import AllGenes, Averaged
-from pyclassifiability.learners.averaged.likelihood import likelihood_of
 from pyclassifiability.learners.averaged.posterior import _mode
 from pyclassifiability.learners.clinical import Clinical
+from pyclassifiability.learners.likelihood import likelihood_of
 from tests.added_value.cohorts import HORIZON, OUTCOMES, simulated_cohort
 from tests.learners.arrays import on_genes
 from tests.live_r import live_r

@@ -10,7 +10,7 @@ import pyclassifiability as pc
 from pyclassifiability.analyses.study import study_of
 from pyclassifiability.learners.catalogue import default_models
 from pyclassifiability.learners.regression import regress
-from pyclassifiability.learners.rivals import ElasticNet, Lasso, Ridge, SurvivalForest, inner_folds
+from pyclassifiability.learners.rivals import ElasticNet, Lasso, Ridge, SurvivalForest
 from tests.added_value.cohorts import HORIZON, OUTCOMES, simulated_cohort
 from tests.live_r import live_r
 
@@ -56,7 +56,7 @@ def risks(model, study):
 def test_risks_are_those_of_cv_glmnet_on_the_standardised_columns(kind, outcome):
     study = planted(outcome)
     training = study.whole()
-    folds = inner_folds(training, kind.folds)
+    folds = training.inner_folds(kind.folds) + 1
     outcomes = pd.DataFrame({"status": study.outcome.status, "fold": folds})
     expected = live_r(
         PLAIN_GLMNET.format(alpha=kind.alpha, horizon=HORIZON),
@@ -132,9 +132,9 @@ def test_two_classes_are_cut_at_the_prevalence_or_at_one_half():
 
 def test_a_bootstraps_copies_of_a_patient_share_an_inner_fold():
     rows = np.repeat(np.arange(40), 2)
-    folds = inner_folds(planted("time to event").training_set(rows), 5)
+    folds = planted("time to event").training_set(rows).inner_folds(5)
     assert folds[::2].tolist() == folds[1::2].tolist()
-    assert np.bincount(folds).tolist() == [0, *[16] * 5]
+    assert np.bincount(folds).tolist() == [16] * 5
 
 
 def test_rivals_run_only_on_request_and_refuse_competing_risks():

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from pyclassifiability.analyses.fit import fit
-from pyclassifiability.analyses.validation import validate
+from pyclassifiability.analyses.validate.analysis import validate
 from pyclassifiability.cli.main import main
 from pyclassifiability.errors import InputError
 from tests.live_r import live_r

@@ -71,7 +71,7 @@ from pyclassifiability.storage.model_file import MarkerSettings
 from r_bridge.session import versions
 
 # Up to these sizes, one fit takes a fraction of a second.
-_FEW_PATIENTS, _FEW_VALUES = 500, 1_000_000
+_FEW_PATIENTS, _FEW_CELLS = 500, 1_000_000
 _ALL_GENES = "all genes"
 # The assay's policies are judged in a quarter of the repeats, but in at least this many.
 _FEWEST_FOR_WHOM = 5
@@ -144,7 +144,7 @@ def added_value(
     for_whom = for_whom_learners(first.source, cutoff)
     few = max(len(splits.folds) // 4, _FEWEST_FOR_WHOM)
     plan = Plan(study, {**learners, **full, **for_whom, **counted_genes}, learnt)
-    brief = len(study) <= _FEW_PATIENTS and len(study) * study.gene_count <= _FEW_VALUES
+    brief = len(study) <= _FEW_PATIENTS and len(study) * study.gene_count <= _FEW_CELLS
     execution, identity = Execution(jobs, client, checkpoint), (record, splits.folds)
     with Workers(
         plan, execution, identity, most_tasks=len(splits.folds), brief_tasks=brief
@@ -248,7 +248,7 @@ def _with_one_marker(study: Study) -> Study:
 def _cost_of_panel(held_out: HeldOut, model: str, study: Study, count: int) -> str:
     panel, full = concordances(held_out.only([model, _ALL_GENES]), study).swapaxes(0, 1)
     cost = normal_interval(*mean_over_repeats(full - panel, held_out))
-    measure = "AUC" if study.outcome.time is None else "c-index"
+    measure = study.outcome.concordance_in_words
     return (
         f"With all the genes in place of a panel of {min(count, study.gene_count):,}, the combined "
         f"model's {measure} changes by {cost.value:+.3f} (95% interval {cost.lower:+.3f} to "

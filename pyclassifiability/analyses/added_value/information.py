@@ -11,7 +11,7 @@ from scipy.special import chdtrc
 
 from pyclassifiability.arrays import Floats, Ints
 from pyclassifiability.cohort.outcomes import Outcome
-from pyclassifiability.learners.averaged.likelihood import (
+from pyclassifiability.learners.likelihood import (
     Likelihood,
     adjusted,
     climb,

@@ -15,8 +15,8 @@ from pyclassifiability.analyses.study import (
     GivenFolds,
     Horizon,
     centre_splits,
+    fates,
     folds_to_score,
-    strata,
     users_splits,
 )
 from pyclassifiability.cohort.cohort import Cohort
@@ -197,7 +197,7 @@ def chosen_splits(
     elif chosen.validation == "split":
         if count != 1:
             raise InputError("A split sample is not repeated. Leave out --repeats, or use cv.")
-        splits = draw.split_sample(strata(study), share := chosen.test_share or 1 / 3, repeats[0])
+        splits = draw.split_sample(fates(study), share := chosen.test_share or 1 / 3, repeats[0])
         scheme = f"a split sample, with {share:.0%} of patients held out"
     else:
         if count < _FEWEST_BOOTSTRAP_SAMPLES:

@@ -1,6 +1,5 @@
 """The results of validating risk models, on new patients or by resampling."""
 
-import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import ClassVar
@@ -14,7 +13,7 @@ from pyclassifiability.analyses.for_whom.answer import ForWhom
 from pyclassifiability.analyses.risks.curves import RiskCurves
 from pyclassifiability.analyses.saved_model import SavedModel
 from pyclassifiability.arrays import Floats
-from pyclassifiability.cohort.wording import counted
+from pyclassifiability.cohort.wording import counted, filled
 from pyclassifiability.learners.design import Patients
 from pyclassifiability.learners.model import Model
 from pyclassifiability.learners.nested import RISK_MODELS
@@ -22,7 +21,7 @@ from pyclassifiability.measures.intervals import Estimate
 from pyclassifiability.storage.folder import FileWriter
 
 _HEADLINE_MEASURES = ("c_index", "auc", "brier", "explained_variation", "calibration_slope")
-_WIDTH, _MOST_LINES = 96, 6
+_MOST_LINES = 6
 GAIN = {"gain": ("combined", "clinical")}
 TermValues = dict[str, tuple[Floats, ...]]
 
@@ -113,16 +112,16 @@ class RiskValidation(RiskCurves):
         """The verdict, the main validated measures, and any notes."""
         horizon = self.model.horizon
         at = "" if horizon is None else f"; risks at {horizon:g}"
-        heading = _filled(f"Validated on {len(self.cohort)} patients by {self.scheme}{at}:")
+        heading = filled(f"Validated on {len(self.cohort)} patients by {self.scheme}{at}:")
         measures = f"{heading}\n{self._headline_table()}"
         rest = [self.verdict.explained_variation, self.minimum_size_in_words()]
         rest += [*self._remarks(), *self.notes]
         parts = [
             *self._opening(),
-            _filled(self.verdict.text),
+            filled(self.verdict.text),
             *self._for_whom_lines(),
             measures,
-            *map(_filled, rest),
+            *map(filled, rest),
         ]
         return "\n\n".join(filter(None, parts))
 
@@ -143,7 +142,7 @@ class RiskValidation(RiskCurves):
         return []
 
     def _for_whom_lines(self) -> list[str]:
-        return list(map(_filled, self.for_whom())) if isinstance(self, ForWhom) else []
+        return list(map(filled, self.for_whom())) if isinstance(self, ForWhom) else []
 
     def _remarks(self) -> list[str]:
         return []
@@ -259,18 +258,14 @@ class AddedValue(RiskValidation, ForWhom):
             else "none is clear of 0."
         )
         return [
-            _filled(f"{headline[0].upper()}{headline[1:]}. {text}"),
+            filled(f"{headline[0].upper()}{headline[1:]}. {text}"),
             pd.DataFrame(columns).to_string(),
-            _filled(compared),
+            filled(compared),
             f"The details below, and the saved model, are for '{self.verdict.marker}'.",
         ]
 
     def _remarks(self) -> list[str]:
         return [] if self.signatures is None else ranks_in_words(self.signatures)
-
-
-def _filled(text: str) -> str:
-    return textwrap.fill(text, _WIDTH)
 
 
 def _with_limits(table: pd.DataFrame, column: str) -> list[str]:

@@ -14,7 +14,7 @@ from pyclassifiability.learners.regression import estimate
 from pyclassifiability.measures.intervals import share_interval, value_and_standard_error
 from pyclassifiability.measures.life_table import LifeTable
 from pyclassifiability.measures.sample import bootstrap_weights
-from r_bridge import RError, RUnavailableError, inference
+from r_bridge import RStoppedError, inference
 
 _TESTS: dict[OutcomeKind, str] = {
     "two classes": "Mantel-Haenszel",
@@ -108,8 +108,6 @@ def _interaction(high: Bools, codes: Ints, outcome: Outcome) -> float:
 def _test(high: Bools, codes: Ints, outcome: Outcome) -> dict[str, float]:
     try:
         test = inference.stratified_test(high, codes, outcome.status, outcome.time)
-    except RUnavailableError:
-        raise
-    except RError:  # No group has patients on both sides of the marker at risk of an event.
+    except RStoppedError:  # No group has patients at risk on both sides of the marker.
         return {"chi_squared": np.nan, "p_value": np.nan}
     return {"chi_squared": test.statistic[0], "p_value": test.p[0]}

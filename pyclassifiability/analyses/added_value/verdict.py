@@ -18,7 +18,7 @@ from pyclassifiability.analyses.added_value.sample_size import (
 )
 from pyclassifiability.analyses.risks.estimates import Estimates, Validated
 from pyclassifiability.cohort.outcomes import Outcome
-from pyclassifiability.cohort.wording import counted, listed
+from pyclassifiability.cohort.wording import counted, listed, p_in_words
 from pyclassifiability.measures.intervals import Estimate, nested_gain_interval
 
 Answer = Literal["adds value", "carries information", "no evidence", "too few events"]
@@ -289,7 +289,7 @@ def _ruled_out(gain: Estimate, answer: Answer, *, frozen: bool) -> str:
 
 
 def _test(test: str, p_value: float, markers: int) -> str:
-    size = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
+    size = p_in_words(p_value)
     allowing = f", allowing for {counted(markers, 'marker')}" * (markers > 1)
     return f"For information beyond the clinical variables, the {test} gives {size}{allowing}"
 

@@ -11,8 +11,8 @@ from pyclassifiability.analyses.study import (
     centre_splits,
     check_learners,
     check_training_sets,
+    fates,
     folds_to_score,
-    strata,
     users_splits,
 )
 from pyclassifiability.cohort.cohort import Cohort
@@ -143,5 +143,5 @@ def for_whom_splits(splits: draw.Splits, study: Study) -> draw.Splits:
     ):
         return splits.first(count)
     return draw.k_fold(
-        strata(study), _K_OVER_TIME, draw.generators(study.seed, count, one_stream=False)
+        fates(study), _K_OVER_TIME, draw.generators(study.seed, count, one_stream=False)
     )

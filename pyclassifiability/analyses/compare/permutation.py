@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pyclassifiability.analyses.risks.estimates import concordances
-from pyclassifiability.analyses.study import strata
+from pyclassifiability.analyses.study import fates
 from pyclassifiability.arrays import Floats
 from pyclassifiability.evaluation import HeldOut, Plan, evaluate_shuffled
 from pyclassifiability.learners.routing import MultiStep, fit_router
@@ -77,8 +77,8 @@ def _router_gain(plan: Plan, permutation: int) -> float:
     assert isinstance(multistep, MultiStep)
     losses = multistep.losses(whole).copy()
     generator = np.random.default_rng([plan.study.seed, permutation])
-    fates, centres = strata(plan.study), plan.study.centres
-    fates = fates if centres is None else fates * (centres.max() + 1) + centres
-    for fate in np.unique(fates)[::-1] if permutation else ():
-        losses[fates == fate] = generator.permutation(losses[fates == fate])
+    blocks, centres = fates(plan.study), plan.study.centres
+    blocks = blocks if centres is None else blocks * (centres.max() + 1) + centres
+    for block in np.unique(blocks)[::-1] if permutation else ():
+        losses[blocks == block] = generator.permutation(losses[blocks == block])
     return fit_router(whole.clinical, losses).aic_gain

@@ -1,6 +1,5 @@
 """What a comparison found."""
 
-import textwrap
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import partial
@@ -10,10 +9,10 @@ import pandas as pd
 
 from pyclassifiability.analyses.drivers import in_words
 from pyclassifiability.analyses.for_whom.answer import ForWhom
+from pyclassifiability.cohort.wording import filled
 from pyclassifiability.storage.analysed_cohort import COHORT, write_cohort
 from pyclassifiability.storage.folder import FileWriter
 
-_WIDTH = 96
 _SINGLE_SOURCES = ("expression", "clinical")
 _WITHOUT_ROUTING = (*_SINGLE_SOURCES, "prevalidation", "forest")
 
@@ -110,7 +109,7 @@ class Comparison(ForWhom):
         options = self.run["options"]
         repeats = "" if options["repeats"] == 1 else f", {options['repeats']} repeats"
         lines = [
-            *(f"{textwrap.fill(sentence, _WIDTH)}\n" for sentence in self.for_whom()),
+            *(f"{filled(sentence)}\n" for sentence in self.for_whom()),
             f"{self._heading()}; {options['scheme']}{repeats}",
             "",
             self._table(),

@@ -9,6 +9,7 @@ from pyclassifiability.analyses.for_whom.policy import policy_table
 from pyclassifiability.analyses.for_whom.subgroups import subgroup_table
 from pyclassifiability.analyses.result import Result
 from pyclassifiability.cohort.cohort import Cohort
+from pyclassifiability.cohort.wording import p_in_words
 from pyclassifiability.evaluation import HeldOut
 from pyclassifiability.learners.assay import policy_learners
 from pyclassifiability.learners.assay_queue import UNASSAYED
@@ -54,8 +55,11 @@ class ForWhom(Result):
         whose = "the genes'" if self.marker_is_genes else "the marker's"
         if self.modifier is None:
             return f"No variable is shown to change {whose} effect, which does not prove it equal."
-        rows = table[table["variable"] == self.modifier].dropna(subset="gain")
-        measure = "AUC" if self.cohort.outcome.time is None else "c-index"
+        rows = table[table["variable"] == self.modifier]
+        test, rows = p_in_words(rows["p_value"].min()), rows.dropna(subset="gain")
+        if rows.empty:
+            return f"{whose.capitalize()} effect differs with {self.modifier} ({test})."
+        measure = self.cohort.outcome.concordance_in_words
         helps = "The genes help" if self.marker_is_genes else "The marker helps"
 
         def groups(chosen: pd.DataFrame) -> str:
@@ -74,8 +78,6 @@ class ForWhom(Result):
                 else f"No gain is shown where {self.modifier}"
             )
             clauses.append(f"{start} is {groups(unshown)}")
-        p_value = rows["p_value"].min()
-        test = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
         return f"{'; '.join(clauses)}. The effect differs between these groups ({test})."
 
 

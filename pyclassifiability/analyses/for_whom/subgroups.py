@@ -11,6 +11,7 @@ from pyclassifiability.analyses.added_value.information import Maximum, likeliho
 from pyclassifiability.analyses.risks.estimates import concordance, mean_over_repeats, weightings
 from pyclassifiability.arrays import Bools, Floats, Ints
 from pyclassifiability.cohort.encoding import is_factor
+from pyclassifiability.cohort.outcomes import FEWEST_EVENTS
 from pyclassifiability.evaluation import HeldOut, Repeat
 from pyclassifiability.learners.nested import Marker, Nested
 from pyclassifiability.learners.training import Study
@@ -20,8 +21,6 @@ COLUMNS = ["variable", "group", "patients", "events", "gain", "lower", "upper", 
 # A number with no more values than this, such as a grade, has a group for each.
 _FEW_VALUES = 4
 _EVENTS_FOR_THIRDS = 150
-# With fewer events, a gain is noise, and the test does not keep its level.
-_FEWEST_EVENTS = 5
 _DRAWS = 100
 
 
@@ -79,7 +78,7 @@ def gain_among(
 ) -> Estimate:
     """The models were not fitted to this group alone, so the gain's interval is a plain one."""
     gains = []
-    if study.outcome.take(members).events >= _FEWEST_EVENTS:
+    if study.outcome.take(members).events >= FEWEST_EVENTS:
         within = (repeat.take(np.flatnonzero(members[repeat.rows])) for repeat in repeats)
         both = (concordance(repeat, study, weights) for repeat in within if len(repeat.rows))
         gains = [new - old for old, new in both if not np.isnan(old[0])]
@@ -96,7 +95,7 @@ def _interaction_test(study: Study, design: Floats, grouping: Grouping) -> float
     """
     values = design[:, study.whole().regressors.matrix().shape[1] :]
     groups = np.column_stack(grouping.members())
-    large = np.array([study.outcome.take(each).events >= _FEWEST_EVENTS for each in groups.T])
+    large = np.array([study.outcome.take(each).events >= FEWEST_EVENTS for each in groups.T])
     if large.sum() < 2 or not values.size:
         return np.nan
     tested = groups[:, large]

@@ -12,11 +12,11 @@ from pyclassifiability.arrays import Bools, Floats, Ints
 from pyclassifiability.cohort.wording import counted
 from pyclassifiability.learners.averaged.clinical import SLOPE, Smooth, candidate_groups
 from pyclassifiability.learners.averaged.genes import Genes, Signature
-from pyclassifiability.learners.averaged.likelihood import likelihood_of
 from pyclassifiability.learners.averaged.posterior import HOPELESS, Family
 from pyclassifiability.learners.clinical import Cut, cut_in_words, cut_of
 from pyclassifiability.learners.design import Group, Term, WeightedGenes
 from pyclassifiability.learners.expression import NumberOfGenes
+from pyclassifiability.learners.likelihood import likelihood_of
 from pyclassifiability.learners.regression import Regression
 from pyclassifiability.learners.training import Learner, Prevalidated, Study, TrainingSet
 

@@ -11,7 +11,7 @@ from scipy.special import logsumexp, softmax
 
 from pyclassifiability.arrays import Floats
 from pyclassifiability.learners.averaged.genes import Signature
-from pyclassifiability.learners.averaged.likelihood import Likelihood, Logistic
+from pyclassifiability.learners.likelihood import Likelihood, Logistic
 
 # Of the clinical coefficients' Student's t priors, which let one large effect through.
 _DEGREES_OF_FREEDOM = 4.0

@@ -14,12 +14,8 @@ from msgspec.inspect import BoolType, VarTupleType
 
 from pyclassifiability.analyses.result import Result
 from pyclassifiability.analyses.saved_model import SavedModel
-from pyclassifiability.analyses.validation import (
-    MarkerValidation,
-    ValidateOptions,
-    Validation,
-    validate,
-)
+from pyclassifiability.analyses.validate.analysis import ValidateOptions, validate
+from pyclassifiability.analyses.validate.result import MarkerValidation, Validation
 from pyclassifiability.cohort.cells import name_key
 from pyclassifiability.cohort.cohort import Cohort
 from pyclassifiability.cohort.ids import id_key, repeats

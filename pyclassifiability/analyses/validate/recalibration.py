@@ -72,7 +72,7 @@ def recalibrate(
             intercept=fit.intercept + slope * old.intercept,
         )
         if own.time is not None:
-            return replace(new, hazard=Hazard(np.unique(own.time[own.poor]), fit.hazard))
+            return replace(new, hazard=Hazard.at_events(own, fit.hazard))
         # The cut moves with the risks, so that every patient keeps their class.
         return replace(new, cut=float(expit(fit.intercept + slope * logit(np.array(old.cut)))))
 

@@ -1,0 +1,1 @@
+"""A saved model in cohorts that it was not fitted to."""

@@ -1,0 +1,134 @@
+"""The cohort of a validation: read in a saved model's terms, and checked against its training."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from pyclassifiability.analyses.new_patients import NewPatients, needing_genes
+from pyclassifiability.analyses.saved_model import SavedModel, identifying
+from pyclassifiability.arrays import Bools, Floats
+from pyclassifiability.cohort.cohort import Cohort
+from pyclassifiability.cohort.options import (
+    CLASS_OPTIONS,
+    EVENT_OPTIONS,
+    TIME_COLUMNS,
+    TIME_OPTIONS,
+    CohortOptions,
+)
+from pyclassifiability.cohort.outcomes import Outcome
+from pyclassifiability.cohort.table import Table
+from pyclassifiability.cohort.translation import column_named
+from pyclassifiability.cohort.wording import counted
+from pyclassifiability.errors import InputError
+from pyclassifiability.learners.design import Patients
+from pyclassifiability.learners.regression import BASELINE
+from pyclassifiability.measures.sample import check_horizon
+from pyclassifiability.storage.fingerprints import Identities, refuse_same_event_times
+from pyclassifiability.storage.units import time_scale
+
+
+def with_defaults(model: SavedModel, options: dict[str, Any]) -> CohortOptions:
+    given, trained = CohortOptions.of(**options).given(), model.training.cohort_options.given()
+    if fixed := given.keys() & {"variables", "factors", "marker", "genes_in", "strata"}:
+        raise InputError(f"The model fixes its {min(fixed)}. Leave that option out.")
+    if given.get("missing") == "impute" and model.stored.imputer is None:
+        raise InputError("This model has no imputer. Fit it again with --missing impute.")
+    # Codes belong to their column, and the two ways to state an outcome do not mix.
+    void: list[str] = []
+    if "outcome" in given:
+        void += TIME_OPTIONS
+    if "time" in given or given.get("outcome", trained.get("outcome")) != trained.get("outcome"):
+        void += CLASS_OPTIONS
+    if given.get("time", trained.get("time")) != trained.get("time"):
+        void += TIME_COLUMNS
+    if given.get("event", trained.get("event")) != trained.get("event"):
+        void += EVENT_OPTIONS
+    variables = [model.variables[j] for j in identifying(model)]
+    return CohortOptions.of(
+        **({name: value for name, value in trained.items() if name not in void} | given),
+        variables=[variable.name for variable in variables if variable.name != model.marker],
+        marker=model.marker,
+        factors=[variable.name for variable in variables if variable.levels is not None],
+    )
+
+
+def new_cohort(
+    model: SavedModel, new: NewPatients
+) -> tuple[Cohort, Patients, Identities, Bools | None]:
+    """The cohort, the same patients as the model takes and knows them, and any imputed values."""
+    options = new.options
+    for name in options.columns():
+        column_named(new.table, name)
+    _check_time_unit(model, new.table, options)
+    read = [model.variables[j] for j in identifying(model)]
+    cohort = Cohort.of_complete_cases(new.table, options)
+    # Hard patients need no assay. But if some easy ones lack theirs, keeping every hard patient
+    # would skew the cohort, so then only assayed patients count, as in training.
+    complete = new.only(cohort.samples)
+    if not complete.assayed[needing_genes(model.main, complete.filled(complete.codes(read)))].all():
+        if new.assays is None:
+            raise InputError("The model reads some of these patients' genes. Give --expression.")
+        cohort = Cohort.of_complete_cases(new.table, options, new.assays.positions)
+    new = new.only(cohort.samples)
+    cohort.checksums, codes = new.inputs.checksums(), new.codes(read)
+    cohort.notes += new.translation.notes()
+    outside = new.outside_training(model.main.terms, codes).sum()
+    cohort.notes += tuple(
+        f"The model is extrapolated for {counted(count, 'patient')} with {name!r} beyond its range "
+        "in training."
+        for name, count in outside[outside > 0].items()
+    )
+    values, gaps, codes = _attach_expression(new, cohort), np.isnan(codes), new.filled(codes)
+    gaps &= ~np.isnan(codes)
+    deviations = {}
+    if model.panel is not None:
+        rows = values[new.assayed] - model.panel.medians
+        deviations = dict(zip(new.samples[new.assayed], rows, strict=True))
+    patients = Identities.of(cohort, codes[:, identifying(model)], deviations)
+    cohort.notes += tuple(model.fingerprints.refuse_overlap(patients))
+    for recalibration in model.recalibrations:
+        cohort.notes += tuple(recalibration.fingerprints.refuse_overlap(patients))
+    hazard = getattr(model.models.get(BASELINE), "hazard", None)
+    if hazard is not None and not (model.fingerprints.tables or model.recalibrations):
+        refuse_same_event_times(hazard.times, patients)
+    return cohort, Patients.of(codes, values), patients, gaps if gaps.any() else None
+
+
+def _check_time_unit(model: SavedModel, table: Table, options: CohortOptions) -> None:
+    options.check_outcome()
+    trained, new = model.training.time_scale, time_scale(table, options)
+    if trained is None or new is None or trained.agrees_with(new):
+        return
+    # Two classes may be defined in any unit, if the cut-offs are restated in it.
+    before, now = model.training.cohort_options.good_after, options.good_after
+    if not (before and now and trained.agrees_with(new, now / before)):
+        raise trained.error(new, str(options.time), table.source)
+
+
+def _attach_expression(new: NewPatients, cohort: Cohort) -> Floats:
+    """Give the cohort the model's genes, prepared as for a prediction and not from each other."""
+    values, notes = new.genes(new.assayed)
+    if new.assays is not None and (panel := new.model.panel) is not None:
+        values[~new.assayed] = panel.medians  # Hard patients, whose genes are never read.
+        cohort.genes, cohort.expression = panel.genes, values
+        cohort.notes += (*new.assays.table.notes, *notes)
+    return values
+
+
+def matching_outcome(model: SavedModel, outcome: Outcome) -> Outcome:
+    # A cohort in which nobody happens to have the competing event can test a Fine-Gray model.
+    if (model.outcome, outcome.kind) == ("competing risks", "time to event"):
+        outcome = replace(outcome, kind=model.outcome)
+    if outcome.kind != model.outcome:
+        cut_offs = ", with --poor-before and --good-after" * (model.outcome == "two classes")
+        raise InputError(
+            f"The model is for {model.outcome}, but this cohort's outcome is {outcome.kind}. "
+            f"State the outcome as it was stated in training{cut_offs}."
+        )
+    if outcome.time is not None:
+        check_horizon(outcome.time, outcome.status, model.horizon)
+        anyone = Patients.of(np.empty((1, 0)), None)
+        if not model.models[BASELINE].predict(anyone, model.horizon).risk:
+            raise InputError("The model saw no event by that horizon. Give a later one.")
+    return outcome
