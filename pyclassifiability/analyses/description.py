@@ -10,6 +10,7 @@ from pyclassifiability.cohort.columns import list_columns
 from pyclassifiability.cohort.matching import join
 from pyclassifiability.cohort.options import EXPRESSION_OPTIONS, CohortOptions
 from pyclassifiability.cohort.read import Data, read_cohort, read_inputs
+from pyclassifiability.cohort.variables import Dictionary
 from pyclassifiability.cohort.where import select
 from pyclassifiability.measures.life_table import LifeTable
 
@@ -25,7 +26,9 @@ def describe(expression: Data | None, clinical: Data, **given: Any) -> str:
             analysed = cohort.eligible.only(cohort.samples)
             sections += suspected_centres(analysed, cohort.outcome, options)
         if cohort.outcome.time is not None:
-            sections.append(_follow_up(cohort.outcome.time, cohort.outcome.status))
+            sections.append(
+                _follow_up(cohort.outcome.time, cohort.outcome.status, cohort.dictionary)
+            )
     else:
         used = {"where", "sheet", "decimal", "sample_table"}
         used |= {"id_column", "patient_column"} if options.sample_table else set()
@@ -44,15 +47,15 @@ def describe(expression: Data | None, clinical: Data, **given: Any) -> str:
     return "\n\n".join(sections)
 
 
-def _follow_up(time: Floats, status: Ints) -> str:
+def _follow_up(time: Floats, status: Ints, words: Dictionary) -> str:
     """The range of the times, and the median that ``survfit`` gives with censoring as the event."""
     table = LifeTable(time, status)
     curve = table.uncensored_by_survfit[:, 0]
     reached, passed = table.times[curve <= 0.5 + 1e-8], table.times[curve < 0.5 - 1e-8]
     median = "not reached"
     if len(reached):  # Where the curve rests at a half, take the middle of that stretch.
-        median = f"{np.mean([reached[0], *passed[:1]]):g}"
+        median = words.time(float(np.mean([reached[0], *passed[:1]])))
     return (
-        f"Follow-up\n  Times run from {time.min():g} to {time.max():g}.\n"
+        f"Follow-up\n  Times run from {time.min():g} to {words.time(time.max())}.\n"
         f"  The median follow-up, by reverse Kaplan-Meier, is {median}."
     )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from pyclassifiability.cohort.variables import Dictionary
 from pyclassifiability.learners.design import Design, WeightedGenes
 from pyclassifiability.learners.model import Model
 from pyclassifiability.learners.regression import Regression
@@ -49,9 +50,10 @@ def drivers(
     return wholes + [("gene", genes[used[j]], float(effects[j])) for j in leading]
 
 
-def in_words(table: pd.DataFrame) -> str:
+def in_words(table: pd.DataFrame, words: Dictionary) -> str:
     """Say what a table of drivers begins with."""
     is_gene = table["kind"] == "gene"
-    wholes = (f"{name} {effect:.2f}" for _, name, effect in table[~is_gene].head(4).to_numpy())
+    leading = table[~is_gene].head(4).to_numpy()
+    wholes = (f"{words.label(name)} {effect:.2f}" for _, name, effect in leading)
     genes = ", ".join(table.loc[is_gene, "name"].head(5))
     return f"{', '.join(wholes)} (SD of each part)" + (f"; leading genes {genes}" if genes else "")

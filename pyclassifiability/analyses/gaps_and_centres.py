@@ -48,7 +48,11 @@ def gaps_and_centres(
     ``tested`` says that the result has a verdict, which rests on a test of information.
     """
     tables: dict[str, Any] = {"kept_and_lost": cohort.kept_and_lost}
-    notes = [] if cohort.kept_and_lost is None else [loss_in_words(cohort.kept_and_lost)]
+    notes = (
+        []
+        if cohort.kept_and_lost is None
+        else [loss_in_words(cohort.kept_and_lost, cohort.dictionary)]
+    )
     repeats = [] if study.gaps is None and study.centres is None else list(predictions)
     if study.gaps is not None:
         groups = {"complete": study.complete, "imputed": ~study.complete}

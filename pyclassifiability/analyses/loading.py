@@ -24,6 +24,7 @@ from pyclassifiability.storage.analysed_cohort import COHORT, read_study
 from pyclassifiability.storage.call import Call, InputFile
 from pyclassifiability.storage.folder import (
     RECORD,
+    RUN_FORMAT,
     Record,
     checksum,
     damaged,
@@ -145,8 +146,9 @@ def rerun(
     if record.analysis == "validate":
         result = validate(earlier.given_model or earlier.model, **arguments)
     else:
-        files = {role: arguments.pop(role, None) for role in _COHORT_FILES}
-        cohort = earlier.cohort if kept else read_cohort(**record.cohort | files)
+        files = {role: arguments.pop(role) for role in _COHORT_FILES if role in arguments}
+        stated: dict[str, Any] = {"expression": None} | record.cohort | files
+        cohort = earlier.cohort if kept else read_cohort(**stated)
         analyse: Any = compare if record.analysis == "compare" else added_value
         result = analyse(cohort, **arguments, jobs=jobs, client=client, checkpoint=checkpoint)
     run = dict(result.run)
@@ -214,6 +216,7 @@ def _unpacked(directory: Path, record: Record, run: dict[str, Any]) -> Result:
     for name, columns in packed.tables.items():
         values[names[name]] = packing.read_csv(directory / f"{name}.csv", columns)
     cohort = _cohort(directory, record, packed.cohort)
+    run["format"] = RUN_FORMAT  # Saving it again writes today's files.
     return _made(kind, values, cohort=cohort, run=run, call=_call(directory, record))
 
 

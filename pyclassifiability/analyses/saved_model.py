@@ -63,6 +63,8 @@ class SavedModel(ModelFile, frozen=True, eq=False, dict=True):
         Which model it is, such as "multistep", or "risk" for the four models of `added_value`.
     variables, genes
         The clinical variables that it was fitted to, and the genes that it reads.
+    dictionary
+        Their ``labels`` and ``units``, and the ``time_unit``.
     outcome, horizon
         The kind of outcome, and over time when it gives the risk unless asked otherwise.
     training
@@ -238,9 +240,8 @@ class SavedModel(ModelFile, frozen=True, eq=False, dict=True):
         if not isinstance(share, int | float | np.number) or not 0 <= share <= 1:
             raise InputError(f"--assay-share is a share from 0 to 1, not {share!r}.")
         if horizon != self.horizon:
-            raise InputError(
-                f"The policy was learnt for decisions at {self.horizon:g}. Leave out --horizon."
-            )
+            own = self.dictionary.time(self.horizon or 0)
+            raise InputError(f"The policy was learnt for decisions at {own}. Leave out --horizon.")
         return Routed(assay_queue.Rationed(queue, share, horizon), assayed, self.models["clinical"])
 
     def checked_horizon(self, horizon: float | None) -> float | None:
@@ -252,7 +253,7 @@ class SavedModel(ModelFile, frozen=True, eq=False, dict=True):
         if not isinstance(horizon, int | float | np.number) or not 0 <= horizon <= self.follow_up:
             raise InputError(
                 f"The horizon {horizon} is outside the model's follow-up. "
-                f"Give one from 0 to {self.follow_up:g}."
+                f"Give one from 0 to {self.dictionary.time(self.follow_up)}."
             )
         return float(horizon)
 
@@ -262,17 +263,19 @@ class SavedModel(ModelFile, frozen=True, eq=False, dict=True):
 
     def summary(self) -> str:
         """Say what the model was fitted to, what it needs, and what went wrong in fitting it."""
-        training = self.training
-        needs = [self.variables[j].name for j in variables_read(self.main.terms)]
+        training, words = self.training, self.dictionary
+        needs = [words.explained(self.variables[j].name) for j in variables_read(self.main.terms)]
         needs += [counted(len(self.genes), "gene")] if self.genes else []
         lines = [
             f"Model '{self.name}', fitted to {training.patients} patients ({training.outcome}).",
             f"It reads: {', '.join(needs) or 'nothing, and gives every patient the same answer'}.",
         ]
+        if self.horizon is not None and words.time_unit is not None:
+            lines.append(f"It gives the risk by {words.time(self.horizon)}.")
         if self.stored.imputer is not None:
             lines.append("It fills a missing clinical value from the other clinical variables.")
         if training.drivers:
-            lines.append(f"Drivers: {drivers.in_words(self.drivers)}.")
+            lines.append(f"Drivers: {drivers.in_words(self.drivers, words)}.")
         if training.rule is not None:
             lines.append(f"Routing: {training.rule}. Hard patients need no expression.")
         if self.adjustment is not None and self.panel is not None:
@@ -337,7 +340,7 @@ def freeze(
         cohort_options=CohortOptions.of(**stated),
         model_options=dict(options),
         methods=tuple(methods),
-        rule=router and router.in_words(study.variables, study.patients),
+        rule=router and router.in_words(cohort.dictionary.headed(study.variables), study.patients),
         versions={"pyclassifiability": __version__, **versions()},
         drivers=tuple(drivers.drivers(main, study, cohort.genes, signature)),
         ranges={
@@ -355,6 +358,7 @@ def freeze(
         follow_up=None if outcome.time is None else float(outcome.time.max()),
         marker_settings=marker_settings,
         variables=study.variables,
+        dictionary=cohort.dictionary,
         stored=stored,
         panel=panel,
         training=training,

@@ -76,7 +76,7 @@ def demo(parser: ArgumentParser) -> Run:
             timed = dict.fromkeys(["poor_before", "good_after"] if given(args, ["horizon"]) else [])
             outcome = "months to relapse" if timed else "relapse within 36 months"
             print(f"Breast cancer, GEO series GSE1992 (from SurvSet): {outcome}.")
-            run_comparison(demo_cohort(**timed), args)
+            run_comparison(demo_cohort(**timed, time_unit="months"), args)
 
     return run
 
@@ -164,7 +164,9 @@ def predict(parser: ArgumentParser) -> Run:
             print(f"Saved the adjusted model as {args.save_adjusted}")
         waiting = int(predictions["needs_expression"].sum())
         answered = int((predictions["reason"] == "").sum())
-        print(f"Predicted {counted(answered, 'patient')}. Saved as {args.out}")
+        horizon, words = model.checked_horizon(args.horizon), model.dictionary
+        risk = f"the risk by {words.time(horizon)} for " if horizon and words.time_unit else ""
+        print(f"Predicted {risk}{counted(answered, 'patient')}. Saved as {args.out}")
         if gaps := len(predictions) - answered - waiting:
             print(f"A clinical value is missing for {gaps:,} more: see the column reason.")
         if waiting:

@@ -11,6 +11,7 @@ import pandas as pd
 from pyclassifiability.arrays import Floats
 from pyclassifiability.cohort import columns
 from pyclassifiability.cohort.centres import read_centres
+from pyclassifiability.cohort.dictionary import Entry, dictionary_of, read_entries, relevelled
 from pyclassifiability.cohort.encoding import (
     as_factor,
     describe_variables,
@@ -27,7 +28,7 @@ from pyclassifiability.cohort.options import CohortOptions
 from pyclassifiability.cohort.outcomes import Outcome
 from pyclassifiability.cohort.patients import Flow
 from pyclassifiability.cohort.table import Table, as_table
-from pyclassifiability.cohort.variables import Variable
+from pyclassifiability.cohort.variables import Dictionary, Variable
 from pyclassifiability.cohort.wording import WARNING, counted
 from pyclassifiability.errors import DataWarning
 from pyclassifiability.options import declared, takes
@@ -71,6 +72,8 @@ class Cohort:
         The same for the first marker, or None.
     options
         The options as given.
+    dictionary
+        The ``labels`` and ``units`` of the columns in use, and the ``time_unit``.
     eligible
         The clinical rows of the patients whose outcome was read, analysed or not: one for each
         patient who meets ``where`` and has any expression that is needed.
@@ -131,6 +134,7 @@ class Cohort:
     groupings: dict[str, pd.Series]
     flow: pd.DataFrame
     baseline: pd.DataFrame
+    dictionary: Dictionary = Dictionary()
     notes: tuple[str, ...] = ()
     paths: dict[str, Path] | None = None
     simulated = False
@@ -147,6 +151,8 @@ class Cohort:
             self.options.refuse(_FILE_OPTIONS, "on a data frame. Use read_cohort to read files")
         table = as_table(clinical)
         columns.check_stated(table, self.options)
+        self._entries = read_entries(table, self.options)
+        self.dictionary = dictionary_of(self._entries, self.options)
         values = None if expression is None else as_table(expression, "the expression table")
         self._table, self._assays = join(table, values, self.options)
         self._assayed: Collection[str] | None = self._assays.positions if self._assays else None
@@ -159,12 +165,17 @@ class Cohort:
 
     @classmethod
     def of_complete_cases(
-        cls, table: Table, options: CohortOptions, assayed: Collection[str] | None = None
+        cls,
+        table: Table,
+        options: CohortOptions,
+        dictionary: Dictionary,
+        assayed: Collection[str] | None = None,
     ) -> Self:
         """A cohort without genes, from a table indexed by sample; of ``assayed`` ones if given."""
         columns.check_stated(table, options)
         cohort = cls.__new__(cls)
         cohort.options, cohort.checksums = options, {}
+        cohort.dictionary, cohort._entries = dictionary, {}
         cohort._table, cohort._assays, cohort._assayed = table, None, assayed
         cohort._select(keep_variables=True)
         return cohort
@@ -184,7 +195,12 @@ class Cohort:
             for step, excluded, remaining in self.flow.itertuples(index=False)
         ]
         variables = [
-            (name, kind, f"{missing} missing", levels if used else "dropped")
+            (
+                self.dictionary.explained(name),
+                kind,
+                f"{missing} missing",
+                levels if used else "dropped",
+            )
             for name, kind, levels, missing, used in self.baseline.itertuples(index=False)
         ]
         sections = {
@@ -210,19 +226,19 @@ class Cohort:
 
     def _select(self, *, keep_variables: bool) -> None:
         """Set the attributes, and issue those notes that are new warnings."""
-        options, assays = self.options, self._assays
+        options, assays, label = self.options, self._assays, self.dictionary.label
         typed = columns.typed_columns(self._table, options)
         flow = Flow(self._table, self._assayed, options)
         self.eligible, chosen = flow.rows(), flow.samples
-        stated = read_outcome(self.eligible, options)
+        stated = read_outcome(self.eligible, options, self.dictionary)
         notes = [*self._table.notes, *flow.notes, *stated.notes]
         for reason, rows in stated.exclusions.items():
             flow.exclude(reason, chosen[rows])
         for marker in options.marker:
-            flow.exclude(f"{marker} missing", typed.index[typed[marker].isna()])
+            flow.exclude(f"{label(marker)} missing", typed.index[typed[marker].isna()])
         if options.centre is not None:
             unknown = as_factor(self._table.column(options.centre)).isna()
-            flow.exclude(f"{options.centre} missing", typed.index[unknown])
+            flow.exclude(f"{label(options.centre)} missing", typed.index[unknown])
         imputing = options.missing == "impute"
         keep_variables |= imputing
         before = typed.loc[flow.samples, list(options.variables or ())]
@@ -235,10 +251,10 @@ class Cohort:
                     f"patients, and at most {allowed} are allowed."
                 )
         for name, column in () if imputing else typed.items():
-            flow.exclude(f"{name} missing", typed.index[column.isna()])
+            flow.exclude(f"{label(str(name))} missing", typed.index[column.isna()])
 
         recorded = stated.outcome.take(chosen.isin(flow.samples))
-        self.outcome, censoring = censored_at(recorded, options.censor_at)
+        self.outcome, censoring = censored_at(recorded, options.censor_at, self.dictionary)
         check_usable(self.outcome, str(flow))
         table, self.samples, self.patients = flow.rows(), tuple(flow.samples), flow.patients()
         self.flow = pd.DataFrame(flow.steps, columns=["step", "excluded", "remaining"])
@@ -248,7 +264,7 @@ class Cohort:
         if imputing:
             notes += to_be_filled(before)
         elif self.kept_and_lost is not None:
-            notes.append(loss_in_words(self.kept_and_lost))
+            notes.append(loss_in_words(self.kept_and_lost, self.dictionary))
         self.risk_groups = as_factor(table.column(x)) if (x := options.risk_groups) else None
         notes += censoring + self._set_variables(typed.loc[table.frame.index].copy(), recorded)
         further = (typed_column(table, name) for name in options.subgroups)
@@ -270,7 +286,11 @@ class Cohort:
         for name in typed.select_dtypes("category"):
             typed[name] = typed[name].cat.remove_unused_categories()
             notes += columns.merged_spellings(self._table.column(str(name)))
-        variables = describe_variables(Table(typed), typed.columns)
+        variables = list(describe_variables(Table(typed), typed.columns))
+        for j, name in enumerate(typed.columns):
+            if reference := self._entries.get(name, Entry()).reference:
+                typed[name] = relevelled(typed[name], reference)
+                variables[j] = Variable(name, tuple(typed[name].cat.categories))
         for variable, codes in zip(
             variables, encode_with_gaps(Table(typed), variables).T, strict=True
         ):
@@ -285,6 +305,6 @@ class Cohort:
         markers = encode(typed.iloc[:, count:], variables[count:])
         self.markers = dict(zip(variables[count:], markers.T, strict=True))
         self.marker_variable, self.marker = next(iter(self.markers.items()), (None, None))
-        self.variables, self.clinical = variables[:count], typed.iloc[:, :count]
+        self.variables, self.clinical = tuple(variables[:count]), typed.iloc[:, :count]
         self.codes = encode_with_gaps(Table(self.clinical), self.variables)
         return notes

@@ -14,6 +14,7 @@ from pyclassifiability.cohort.encoding import as_factor
 from pyclassifiability.cohort.options import CohortOptions
 from pyclassifiability.cohort.outcomes import CENSORED, COMPETING, EVENT, Outcome
 from pyclassifiability.cohort.table import Table, distinct_texts
+from pyclassifiability.cohort.variables import TIME_UNITS, Dictionary
 from pyclassifiability.cohort.wording import WARNING, counted, listed, name_words
 from pyclassifiability.errors import InputError
 
@@ -29,7 +30,6 @@ _OPEN_FORMATS = {
     "mdy": ("%m %d %Y", "%m %d %y"),
     "ymd": ("%y %m %d",),
 }
-_DAYS = {"day": 1, "week": 7, "month": 365.25 / 12, "year": 365.25}
 _WHO = {EVENT: "with the event", COMPETING: "with a competing event", CENSORED: "who are censored"}
 # A gap in the shares of missing times counts if it is both this wide and this unlikely by chance.
 _WIDE_GAP, _CHANCE = 0.1, 0.001
@@ -43,33 +43,35 @@ class StatedOutcome(NamedTuple):
     notes: list[str]
 
 
-def read_outcome(table: Table, options: CohortOptions) -> StatedOutcome:
+def read_outcome(table: Table, options: CohortOptions, words: Dictionary) -> StatedOutcome:
     if options.outcome is not None:
-        return _from_classes(table, options.outcome, options)
+        return _from_classes(table, options.outcome, options, words.label(options.outcome))
+    assert options.time is not None
     assert options.event is not None
     status, note = _read_events(table, options.event, options)
     time, notes = _read_times(table, status, options)
-    notes, missing = [note, *notes], f"{options.time} or {options.event} missing"
+    notes = [note, *notes]
+    missing = f"{words.label(options.time)} or {words.label(options.event)} missing"
     unknown = np.isnan(time) | (status == _MISSING)
     if options.poor_before is None or options.good_after is None:
         exclusions = {"negative time": time < 0, missing: unknown}
         return StatedOutcome(Outcome("time to event", status, time), exclusions, notes)
     if (time >= 0).any():
-        notes.append(f"Times run from {time[time >= 0].min():g} to {np.nanmax(time):g}.")
+        notes.append(f"Times run from {time[time >= 0].min():g} to {words.time(np.nanmax(time))}.")
     poor = (status == EVENT) & (time < options.poor_before)
     good = time > options.good_after
     if options.good_without_event:
         good &= (status != EVENT) & ~unknown
     between = (
-        f"neither an event before {options.poor_before:g} nor "
+        f"neither an event before {words.time(options.poor_before)} nor "
         f"{'event-free ' if options.good_without_event else ''}"
-        f"follow-up beyond {options.good_after:g}"
+        f"follow-up beyond {words.time(options.good_after)}"
     )
     exclusions = {"negative time": time < 0, missing: unknown & ~good, between: ~poor & ~good}
     return StatedOutcome(Outcome.two_classes(poor), exclusions, notes)
 
 
-def _from_classes(table: Table, name: str, options: CohortOptions) -> StatedOutcome:
+def _from_classes(table: Table, name: str, options: CohortOptions, label: str) -> StatedOutcome:
     column = as_factor(table.column(name))
     poor = _stated_levels(table, column, options.poor, "--poor")
     good = _present(column, options.good) if options.good else _others(column, poor)
@@ -80,9 +82,9 @@ def _from_classes(table: Table, name: str, options: CohortOptions) -> StatedOutc
             "(the rest are set aside), or more poor ones in --poor."
         )
     codes, note = _recode(column, {"poor": (1, poor), "good": (0, good)})
-    exclusions = {f"{name} missing": codes == _MISSING}
+    exclusions = {f"{label} missing": codes == _MISSING}
     if options.good:
-        exclusions[f"{name} neither poor nor good"] = codes == _UNLISTED
+        exclusions[f"{label} neither poor nor good"] = codes == _UNLISTED
     return StatedOutcome(Outcome.two_classes(codes == 1), exclusions, [note])
 
 
@@ -193,21 +195,11 @@ def _read_times(table: Table, status: Ints, options: CohortOptions) -> tuple[Flo
             f"{time[row]:g} is negative. Correct it, or give --skip-negative-times to leave out "
             f"{counted(int((time < 0).sum()), 'such patient')}."
         )
-    return (time, notes) if options.time_unit is None else _converted(time, notes, options)
-
-
-def _converted(time: Floats, notes: list[str], options: CohortOptions) -> tuple[Floats, list[str]]:
-    units = [x.strip().lower().removesuffix("s") for x in str(options.time_unit).split("=")]
-    if len(units) != 2 or not set(units) <= _DAYS.keys():
-        raise InputError(
-            "--time-unit takes the table's unit and the wanted one, as in 'days=years', from "
-            f"days, weeks, months and years; not {options.time_unit!r}."
-        )
-    if options.start_date is not None and units[0] != "day":
-        raise InputError(f"Dates give times in days. Give --time-unit 'days={units[1]}s'.")
+    if (units := options.time_units()) is None or units[0] == units[1]:
+        return time, notes
     # Rounding error must not move a time to the other side of a horizon or a cut-off.
-    converted = (time * _DAYS[units[0]] / _DAYS[units[1]]).round(10)
-    return converted, [*notes, f"Times were converted from {units[0]}s to {units[1]}s."]
+    converted = (time * TIME_UNITS[units[0]] / TIME_UNITS[units[1]]).round(10)
+    return converted, [*notes, f"Times were converted from {units[0]} to {units[1]}."]
 
 
 def _refuse_selective_gaps(table: Table, gaps: Bools, status: Ints, options: CohortOptions) -> None:
@@ -288,7 +280,9 @@ def _days(fields: list[str], order: str) -> Floats:
     return days
 
 
-def censored_at(outcome: Outcome, limit: float | None) -> tuple[Outcome, list[str]]:
+def censored_at(
+    outcome: Outcome, limit: float | None, words: Dictionary
+) -> tuple[Outcome, list[str]]:
     """The outcome to analyse, censored at any limit. An event at that very time still counts."""
     if outcome.time is not None:
         outcome = Outcome.over_time(outcome.time, outcome.status)
@@ -296,8 +290,9 @@ def censored_at(outcome: Outcome, limit: float | None) -> tuple[Outcome, list[st
         return outcome, []
     beyond = outcome.time > limit
     note = (
-        f"Follow-up was censored at {limit:g} for {counted(int(beyond.sum()), 'patient')}, "
-        f"which leaves out {counted(int((beyond & outcome.poor).sum()), 'later event')}."
+        f"Follow-up was censored at {words.time(limit)} for "
+        f"{counted(int(beyond.sum()), 'patient')}, which leaves out "
+        f"{counted(int((beyond & outcome.poor).sum()), 'later event')}."
     )
     status = np.where(beyond, CENSORED, outcome.status)
     return Outcome.over_time(np.minimum(outcome.time, limit), status), [note]

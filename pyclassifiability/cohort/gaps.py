@@ -6,6 +6,7 @@ import pandas as pd
 from pyclassifiability.arrays import Bools, Floats
 from pyclassifiability.cohort.encoding import is_factor
 from pyclassifiability.cohort.outcomes import Outcome
+from pyclassifiability.cohort.variables import Dictionary
 from pyclassifiability.cohort.wording import counted, listed
 from pyclassifiability.errors import InputError
 
@@ -45,11 +46,12 @@ def kept_and_lost(variables: pd.DataFrame, outcome: Outcome, kept: Bools) -> pd.
     return pd.DataFrame(columns).reset_index()
 
 
-def loss_in_words(table: pd.DataFrame) -> str:
+def loss_in_words(table: pd.DataFrame, words: Dictionary) -> str:
     """Say how many were lost, how they differ most, and how to keep them."""
     kept, lost = table[["kept_patients", "lost_patients"]].iloc[0]
     sizes = table["standardised_difference"].abs().dropna().sort_values(ascending=False)
     largest = table.loc[sizes.index].drop_duplicates("variable").head(_DIFFERENCES_SHOWN)
+    largest = largest.assign(variable=largest["variable"].map(words.heading))
     differences = [
         f"{name.removeprefix('(outcome)')} {level} {theirs:.0%} against {ours:.0%}".strip()
         if level

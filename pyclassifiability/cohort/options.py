@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 import msgspec
 from msgspec.structs import force_setattr
 
+from pyclassifiability.cohort.variables import as_time_unit
 from pyclassifiability.errors import InputError
 from pyclassifiability.options import Time, about, checked, flag
 
@@ -37,6 +38,15 @@ class CohortOptions(
         tuple[str, ...],
         about("variables or markers whose numbers are categories", "A,B", VARIABLES),
     ] = ()
+    dictionary: Annotated[
+        Any,
+        about(
+            "a table of variable, label, unit and reference level, for all outputs; in Python "
+            "also a data frame or a mapping",
+            "FILE",
+            VARIABLES,
+        ),
+    ] = None
     strata: Annotated[
         str | None,
         about("a factor whose levels each get their own baseline hazard", "COLUMN", VARIABLES),
@@ -75,7 +85,7 @@ class CohortOptions(
     ] = None
     time_unit: Annotated[
         str | None,
-        about("convert the times first, e.g. days=years, as for a saved model", "FROM=TO", OUTCOME),
+        about("days, weeks, months or years; or as in days=years, to convert", "UNIT", OUTCOME),
     ] = None
     skip_negative_times: Annotated[
         bool, about("leave out patients whose time is negative", None, OUTCOME)
@@ -158,6 +168,10 @@ class CohortOptions(
     @classmethod
     def of(cls, **options: Any) -> Self:
         """Options as people give them: None for the default, one value in place of a list."""
+        if options.get("dictionary") is not None:
+            from pyclassifiability.cohort.dictionary import as_recorded  # --help needs no pandas.
+
+            options["dictionary"] = as_recorded(options["dictionary"])
         return checked(cls, options)
 
     def given(self) -> dict[str, Any]:
@@ -176,6 +190,21 @@ class CohortOptions(
         """The clinical columns that hold the outcome, by the option that names each."""
         names = {option: getattr(self, option) for option in ("outcome", *TIME_COLUMNS, "event")}
         return {option: name for option, name in names.items() if name is not None}
+
+    def time_units(self) -> tuple[str, str] | None:
+        """The unit of the times in the table and that in the analysis, if they are known."""
+        if self.time_unit is None:
+            return ("days", "days") if self.start_date else None
+        first, *rest = map(as_time_unit, self.time_unit.split("="))
+        if first is None or None in rest or len(rest) > 1:
+            raise InputError(
+                "--time-unit takes days, weeks, months or years; or the table's unit and the "
+                f"wanted one, as in 'days=years'. It cannot be {self.time_unit!r}."
+            )
+        wanted = (rest and rest[0]) or first
+        if self.start_date and rest and first != "days":
+            raise InputError(f"Dates give times in days. Give --time-unit 'days={wanted}'.")
+        return "days" if self.start_date else first, wanted
 
     def refuse(self, names: Iterable[str], reason: str) -> None:
         """Refuse any of these options that was given, since it would have no effect."""

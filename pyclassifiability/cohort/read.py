@@ -82,6 +82,7 @@ class Inputs:
 def read_inputs(expression: Data | None, clinical: Data, options: CohortOptions) -> Inputs:
     given = {"expression": expression, "clinical": clinical, "sample_table": options.sample_table}
     given["genes_in"] = options.genes_in
+    given["dictionary"] = options.dictionary if isinstance(options.dictionary, str) else None
     sources = {
         role: Source(data)
         for role, data in given.items()

@@ -1,6 +1,11 @@
-"""A clinical variable, as frozen at training."""
+"""A clinical variable, as frozen at training, and what readers are to call it."""
+
+from collections.abc import Iterable
 
 import msgspec
+
+# The units of time that can be converted, with their lengths in days.
+TIME_UNITS = {"days": 1, "weeks": 7, "months": 365.25 / 12, "years": 365.25}
 
 
 class Variable(msgspec.Struct, frozen=True):
@@ -11,8 +16,52 @@ class Variable(msgspec.Struct, frozen=True):
     name
         The column's name.
     levels
-        A factor's levels, sorted by code point, or None for a number.
+        A factor's levels, or None for a number. The first is the reference, and the others are
+        sorted by code point.
     """
 
     name: str
     levels: tuple[str, ...] | None = None
+
+
+class Dictionary(msgspec.Struct, frozen=True, omit_defaults=True):
+    """The labels and units of the columns in use, by their names, and the unit of time."""
+
+    labels: dict[str, str] = {}
+    units: dict[str, str] = {}
+    time_unit: str | None = None
+
+    def label(self, name: str) -> str:
+        """Return a column's label, or that of an interaction ``a:b``, or else the name itself."""
+        if name not in self.labels:
+            for first in self.labels:
+                if name.startswith(f"{first}:") and (rest := name[len(first) + 1 :]) in self.labels:
+                    return f"{self.labels[first]} \N{MULTIPLICATION SIGN} {self.labels[rest]}"
+        return self.labels.get(name, name)
+
+    def heading(self, name: str) -> str:
+        """Return the label with any unit, to stand beside the column's values."""
+        return with_unit(self.label(name), self.units.get(name))
+
+    def headed(self, variables: Iterable[Variable]) -> list[Variable]:
+        """Return the variables under their headings, for whatever puts them into words."""
+        return [Variable(self.heading(variable.name), variable.levels) for variable in variables]
+
+    def explained(self, name: str) -> str:
+        """Return the name itself and then its heading, for a reader who must find the column."""
+        return name if self.heading(name) == name else f"{name} [{self.heading(name)}]"
+
+    def time(self, value: float) -> str:
+        """Return a time with its unit, such as "10 years"."""
+        unit = self.time_unit or ""
+        return f"{value:g} {unit[:-1] if value == 1 and unit in TIME_UNITS else unit}".strip()
+
+
+def with_unit(label: str, unit: str | None) -> str:
+    return label if unit is None or f"({unit})" in label else f"{label} ({unit})"
+
+
+def as_time_unit(text: str) -> str | None:
+    """Return the one of `TIME_UNITS` that the text spells, if any."""
+    unit = text.strip().lower().removesuffix("s") + "s"
+    return unit if unit in TIME_UNITS else None

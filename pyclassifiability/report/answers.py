@@ -56,7 +56,7 @@ def _opening_for_whom(result: Comparison, sentences: list[str]) -> Answer:
         return Answer(str(result.verdict or models), " ".join(sentences))
     headline = "no sign that the genes suit some patients better"
     if result.modifier is not None:
-        headline = f"the genes' value depends on {result.modifier}"
+        headline = f"the genes' value depends on {result.cohort.dictionary.label(result.modifier)}"
     verdict = [f"The paper's multi-step verdict: {result.verdict}."] if result.verdict else []
     return Answer(headline, _for_whom(result), " ".join([*sentences, *verdict]))
 
@@ -108,7 +108,7 @@ def _in_words(found: Estimate) -> str:
 def of_risk_models(result: RiskValidation) -> Answer:
     verdict, settings = result.verdict, result.model.marker_settings
     if len(result.verdicts) > 1:
-        return Answer(*among_several(result.verdicts))
+        return Answer(*among_several(result.verdicts, result.cohort.dictionary))
     marker = "the gene score" if result.model.marker is None else "the marker"
     if settings is not None and settings.signature is not None:
         marker = "the signature"

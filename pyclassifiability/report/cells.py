@@ -10,6 +10,7 @@ import pandas as pd
 from pyclassifiability.arrays import Bools
 from pyclassifiability.cohort.cohort import Cohort
 from pyclassifiability.cohort.encoding import is_factor
+from pyclassifiability.cohort.variables import with_unit
 
 _UNDEFINED = "\N{EN DASH}"
 _QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
@@ -53,6 +54,22 @@ def measured(value: float) -> str:
     return number(value, ",.0f" if abs(value) >= 100 else ".3g")
 
 
+def sentence_case(text: str) -> str:
+    """With a capital, and the rest as it was."""
+    return text[:1].upper() + text[1:]
+
+
+def time_heading(cohort: Cohort) -> str:
+    """What a cohort's times are: their label and unit, or failing both their column's name."""
+    options, words = cohort.options, cohort.dictionary
+    name = str(options.time)
+    if options.start_date is not None:
+        return with_unit(f"Time from {words.label(options.start_date)}", words.time_unit)
+    if words.label(name) != name:
+        return with_unit(words.label(name), words.time_unit)
+    return with_unit("Time", words.time_unit or (None if name.lower() == "time" else name))
+
+
 def without_ids(note: str) -> str:
     """A cohort's note, without the examples or the closing list that can name patients."""
 
@@ -67,6 +84,7 @@ def without_ids(note: str) -> str:
 class Row:
     """A variable or one of its levels, with a summary and its spread for each group."""
 
+    variable: str
     label: str
     cells: list[tuple[str, str]]
     is_level: bool = False
@@ -83,30 +101,35 @@ class Baseline:
 
 def baseline(cohort: Cohort) -> Baseline:
     """Describe the patients by counts and quartiles, with no one's own row."""
-    groups, options = {"All": np.ones(len(cohort), dtype=bool)}, cohort.options
+    groups = {"All": np.ones(len(cohort), dtype=bool)}
     columns = {str(name): column for name, column in cohort.clinical.items()}
     for marker, codes in cohort.markers.items():
         values: pd.Series = pd.Series(codes)
         if marker.levels is not None:
-            values = values.map(dict(enumerate(marker.levels))).astype("category")
+            values = pd.Series(
+                pd.Categorical.from_codes(codes.astype(int), pd.Index(marker.levels))
+            )
         columns[marker.name] = values
+    headings = {name: cohort.dictionary.heading(name) for name in columns}
     if cohort.outcome.time is None:
         groups |= {"Poor": cohort.outcome.poor, "Good": ~cohort.outcome.poor}
     else:
-        time = options.time if options.start_date is None else f"Days from {options.start_date}"
-        columns[f"{time}, to event or censoring"] = pd.Series(cohort.outcome.time)
+        columns[time := str(cohort.options.time)] = pd.Series(cohort.outcome.time)
+        headings[time] = f"{time_heading(cohort)}, to event or censoring"
     missing = dict(zip(cohort.baseline["variable"], cohort.baseline["missing"], strict=True))
     rows = []
     for name, column in columns.items():
         if is_factor(column) or column.nunique() <= _FEW_VALUES:
-            rows.append(Row(name, [("", "")] * len(groups), missing=missing.get(name)))
+            rows.append(
+                Row(name, headings[name], [("", "")] * len(groups), missing=missing.get(name))
+            )
             for level in column.dropna().drop_duplicates().sort_values():
                 cells = [_count(column[members].dropna() == level) for members in groups.values()]
                 label = level if isinstance(level, str) else f"{level:g}"
-                rows.append(Row(label, cells, is_level=True))
+                rows.append(Row(name, label, cells, is_level=True))
         else:
             cells = [_quartiles(column, members) for members in groups.values()]
-            rows.append(Row(name, cells, missing=missing.get(name)))
+            rows.append(Row(name, headings[name], cells, missing=missing.get(name)))
     return Baseline({name: int(members.sum()) for name, members in groups.items()}, rows)
 
 

@@ -36,11 +36,12 @@ def subgroups(result: ForWhom, ax: Axes | None = None) -> Axes:
     table = required(result.subgroups, "genes or a marker beside clinical variables")
     leading = table.groupby("variable", sort=False)["p_value"].first().fillna(2)
     table = table[table["variable"].isin(leading.nsmallest(MOST_VARIABLES).index)]
+    heading = result.cohort.dictionary.heading
     with drawing(ax, height=0.6, per_unit=0.22) as ax:
         row, labels, margin = 0.0, {}, ax.get_yaxis_transform()
         for variable, groups in table.groupby("variable", sort=False):
             colour = COLOURS["combined"] if variable == result.modifier else MUTED
-            name, p = wrapped(str(variable), 20), groups["p_value"].iloc[0]
+            name, p = wrapped(heading(str(variable)), 20), groups["p_value"].iloc[0]
             row += _half_height(name)
             ax.annotate(name, (0, row), (-4, 0), margin, "offset points", **_HEADING)
             test = "not tested" if np.isnan(p) else f"interaction p {p_value(p)}"

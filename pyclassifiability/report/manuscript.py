@@ -16,6 +16,7 @@ from pyclassifiability.cohort.cells import write_csv
 from pyclassifiability.cohort.cohort import Cohort
 from pyclassifiability.cohort.variables import Variable
 from pyclassifiability.learners.design import Term, WeightedGenes
+from pyclassifiability.learners.model import variables_read
 from pyclassifiability.learners.regression import Regression
 from pyclassifiability.report import cells
 from pyclassifiability.report.risk_thirds import has_risk_thirds, risk_third_curves
@@ -45,16 +46,16 @@ def files(result: Result) -> dict[str, FileWriter]:
 
 def _baseline_table(cohort: Cohort) -> pd.DataFrame:
     """The report's table, with each cell as a journal prints it."""
-    baseline, variable = cells.baseline(cohort), ""
+    baseline, heading = cells.baseline(cohort), ""
     rows: list[list[object]] = [
-        ["Patients", "", "count", *map(str, baseline.groups.values()), None]
+        ["", "Patients", "", "count", *map(str, baseline.groups.values()), None]
     ]
     for row in baseline.rows:
-        variable = variable if row.is_level else row.label
+        heading = heading if row.is_level else row.label
         texts = [f"{value} ({detail})" if value else "" for value, detail in row.cells]
         shown = "count (share)" if row.is_level else "median (quartiles)" * any(texts)
-        rows.append([variable, row.label * row.is_level, shown, *texts, row.missing])
-    columns = ["variable", "level", "summary", *map(str.lower, baseline.groups), "missing"]
+        rows.append([row.variable, heading, row.label * row.is_level, shown, *texts, row.missing])
+    columns = ["variable", "label", "level", "summary", *map(str.lower, baseline.groups), "missing"]
     return pd.DataFrame(rows, columns=columns).astype({"missing": "Int64"})
 
 
@@ -75,6 +76,9 @@ def _formula(saved: SavedModel, model: Regression) -> str:
         offset, own = _parts(term, model.coefficients[end - term.width : end], saved.variables)
         constant, parts = constant + offset, parts + own
     lines = [f"# The model that was fitted to {saved.training.patients:,} patients, as R code."]
+    for name in (saved.variables[j].name for j in variables_read(model.terms)):
+        if (heading := saved.dictionary.heading(name)) != name:
+            lines.append(" ".join(f"# {_quoted(name)} is {heading}.".split()))
     if any(not isinstance(term.source, int) for term in model.terms):
         lines += [
             f"# {_SCORE} is the sum over {_GENES} of weight * (expression - centre), on the log",
@@ -90,8 +94,9 @@ def _formula(saved: SavedModel, model: Regression) -> str:
     else:
         hazards = _hazards(model, model.hazard.at(saved.horizon), saved.variables)
         kind = "subdistribution " * (saved.outcome == "competing risks")
+        by = "time " * (saved.dictionary.time_unit is None) + saved.dictionary.time(saved.horizon)
         lines += [
-            f"# The cumulative {kind}hazard by time {saved.horizon:g} where the predictor is 0.",
+            f"# The cumulative {kind}hazard by {by} where the predictor is 0.",
             f"baseline_hazard <- {hazards}",
             "# The risk of the event by that time.",
             "risk <- 1 - exp(-baseline_hazard * exp(linear_predictor))",

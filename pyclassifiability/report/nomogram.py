@@ -12,6 +12,7 @@ from pyclassifiability.analyses.added_value.nomogram import nomogram_scales
 from pyclassifiability.analyses.added_value.result import RiskValidation
 from pyclassifiability.analyses.saved_model import SavedModel
 from pyclassifiability.cohort.wording import counted
+from pyclassifiability.report.cells import sentence_case
 from pyclassifiability.report.labels import COLOURS, INK
 from pyclassifiability.report.style import (
     FULL_LINE,
@@ -69,9 +70,10 @@ def nomogram(
         for (kind, name), rows in scales.groupby(["kind", "scale"], sort=False):
             if kind == "variable":
                 draw = _levels if name in factors else _numbers
-                y = draw(ax, _title(ax, y, str(name)), _ticks(rows, 1), COLOURS[which])
+                y = _title(ax, y, fitted.dictionary.heading(str(name)))
+                y = draw(ax, y, _ticks(rows, 1), COLOURS[which])
             else:
-                y = _title(ax, y, str(name).capitalize())
+                y = _title(ax, y, sentence_case(str(name)))
                 y = _ruler(ax, y, _ticks(rows, 100 / totals), INK)
         ax.set(xlim=(-_MARGIN, 100 + _MARGIN), ylim=(y - 0.3, -0.2))
         ax.set_axis_off()

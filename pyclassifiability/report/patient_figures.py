@@ -157,7 +157,10 @@ def routers(result: Comparison, ax: Axes | None = None) -> Axes:
     table = table.loc[table.max(axis=1).sort_values(ascending=False, kind="stable").index]
     named = min(_MOST_ROUTERS, int((table.max(axis=1) >= 0.005).sum()))
     named += len(table) - named == 1
-    rows = [(str(name), shares) for name, shares in table.iloc[:named].iterrows()]
+    rows = [
+        (result.cohort.dictionary.label(str(name)), shares)
+        for name, shares in table.iloc[:named].iterrows()
+    ]
     if rest := len(table) - named:
         rows.append((f"({rest} other variables)", table.iloc[named:].sum()))
     if (unsplit := (1 - table.sum()).clip(lower=0)).max() > 1e-9:

@@ -16,6 +16,7 @@ from pyclassifiability.arrays import Floats
 from pyclassifiability.learners.nested import RISK_MODELS
 from pyclassifiability.learners.regression import BASELINE
 from pyclassifiability.report import style
+from pyclassifiability.report.cells import time_heading
 from pyclassifiability.report.labels import COLOURS, INK, MEASURES, MUTED, RULE, WASH
 from pyclassifiability.report.style import LINE, SMALL, drawing, line_count, required, wrapped
 
@@ -116,7 +117,7 @@ def calibration(result: RiskCurves, ax: Axes | None = None) -> Axes:
     table = result.calibration.dropna(subset=["predicted", "observed"])
     symbols = {"clinical": "s"} if "clinical" in _with_covariates(result) else {}
     symbols[leading(result)] = "o"
-    table = table[table["model"].isin(symbols)]
+    table, risk = table[table["model"].isin(symbols)], risk_by_horizon(result)
     with drawing(ax, height=4.3) as ax:
         for model, symbol in symbols.items():
             rows = table[table["model"] == model]
@@ -124,7 +125,7 @@ def calibration(result: RiskCurves, ax: Axes | None = None) -> Axes:
             ax.vlines(x, rows["lower"], rows["upper"], COLOURS[model], linewidth=1, alpha=0.5)
             ax.plot(x, rows["observed"], marker=symbol, ms=5, **line)
         highest = np.nanmax(table[["predicted", "observed", "upper"]].to_numpy(float), initial=0.1)
-        style.unit_square(ax, "Predicted risk", "Observed risk", np.ceil(highest * 5) / 5)
+        style.unit_square(ax, f"Predicted {risk}", f"Observed {risk}", np.ceil(highest * 5) / 5)
         ax.locator_params(nbins=6, steps=[1, 2, 5, 10])
         style.legend_above(ax)
     return ax
@@ -147,8 +148,14 @@ def decision_curve(result: RiskCurves, ax: Axes | None = None) -> Axes:
     return ax
 
 
+def risk_by_horizon(result: RiskCurves) -> str:
+    """A bare number would tell a reader nothing, so the horizon shows only with a unit."""
+    horizon, words = result.run["options"].get("horizon"), result.cohort.dictionary
+    return f"risk by {words.time(horizon)}" if horizon and words.time_unit else "risk"
+
+
 def time_label(result: RiskCurves) -> str:
-    return wrapped(f"Time ({result.cohort.options.time})", 56)
+    return wrapped(time_heading(result.cohort), 56)
 
 
 @style.figure_of(style.RISKS)
@@ -159,7 +166,7 @@ def reclassification(result: RiskValidation, ax: Axes | None = None) -> Axes:
     size, horizon = len(names), result.run["options"]["horizon"]
     titles = ["Poor prognosis", "Good prognosis"]
     if horizon is not None:
-        titles = [f"Event by {horizon:g}", f"No event by {horizon:g}"]
+        titles = [f"{x} by {result.cohort.dictionary.time(horizon)}" for x in ("Event", "No event")]
     counts = table["validated"].to_numpy().reshape(2, size, size)
     outcome, clinical, combined = np.indices(counts.shape)
     rows = outcome * (size + 1) + clinical + 1
@@ -193,12 +200,13 @@ def risk_groups(result: RiskValidation, ax: Axes | None = None) -> Axes:
     sizes = curves.groupby(["group", "marker"])["at_risk"].max().groupby("group").sum()
     curves = curves[curves["group"].isin(sizes.nlargest(MOST_GROUPS).index)]
     end, highest = curves["time"].max(), max(np.ceil(curves["risk"].max() * 5) / 5, 0.2)
+    grouping = result.cohort.dictionary.heading(str(result.cohort.options.risk_groups))
     times, left = round_times(end), -0.06 * end
     with drawing(ax, height=0.55, per_unit=LINE) as ax:
         y = 0.0
         labels: dict[float, str] = {}
         for group, members in curves.groupby("group", sort=False):
-            title = wrapped(f"{result.cohort.options.risk_groups}: {group}", 50)
+            title = wrapped(f"{grouping}: {group}", 50)
             ax.text(left, y, title, va="top", fontweight="bold")
             floor = y + line_count(title) + 0.5 + _PANEL_LINES
             levels = floor - _PANEL_LINES * np.array([0, 0.5, 1])

@@ -88,5 +88,6 @@ def risk_thirds(result: RiskCurves, ax: Axes | None = None) -> Axes:
         ax.set(xlim=(-0.06 * end, 1.04 * end), ylim=(min(rows) - step, 1.02 * top), xticks=[])
         ax.set(xlabel=risk_figures.time_label(result), ylabel="Observed cumulative risk")
         ax.spines[:].set_visible(False)
-        style.legend_above(ax, title=f"Predicted risk ({MODELS[curves['model'].iloc[0]].lower()})")
+        risk, model = risk_figures.risk_by_horizon(result), MODELS[curves["model"].iloc[0]]
+        style.legend_above(ax, title=f"Predicted {risk} ({model.lower()})")
     return ax

@@ -24,6 +24,7 @@ from pyclassifiability.report.for_whom_figures import MOST_VARIABLES
 from pyclassifiability.report.risk_figures import MOST_GROUPS
 from pyclassifiability.report.style import as_file
 from pyclassifiability.report.word import word_document
+from pyclassifiability.storage.characteristics import FOLLOW_UP
 from pyclassifiability.storage.folder import FileWriter, ResultFolder, holding
 from pyclassifiability.storage.packing import PACKED
 
@@ -140,6 +141,9 @@ def _render(result: Result, layout: str, **context: Any) -> str:
         layout=layout,
         result=result,
         cohort=cohort,
+        label=cohort.dictionary.label,
+        heading=cohort.dictionary.heading,
+        time=cohort.dictionary.time,
         options=result.run["options"],
         answer=kind.answer(result),
         outcome=str(cohort.outcome),
@@ -175,6 +179,7 @@ def _environment() -> "jinja2.Environment":
     environment.globals |= {
         "limits": cells.limits,
         "labels": labels,
+        "FOLLOW_UP": FOLLOW_UP,
         "RATIO_NAMES": RATIO_NAMES,
         "MOST_GROUPS": MOST_GROUPS,
         "MOST_VARIABLES": MOST_VARIABLES,

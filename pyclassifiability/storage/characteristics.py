@@ -11,6 +11,7 @@ from pyclassifiability.arrays import Floats
 from pyclassifiability.cohort.outcomes import Outcome
 from pyclassifiability.cohort.variables import Variable
 
+FOLLOW_UP = "Time to event or censoring"
 _COLUMNS = [
     *("variable", "level"),
     *(f"{cohort}{part}" for cohort in ("training", "new") for part in ("", "_lower", "_upper")),
@@ -39,7 +40,7 @@ def characteristics(
     """Describe patients x variables, in which gaps are passed over, and then the outcome."""
     columns = list(zip(variables, codes.T, strict=True))
     if outcome.time is not None:
-        columns.append((Variable("Time to event or censoring", None), outcome.time))
+        columns.append((Variable(FOLLOW_UP), outcome.time))
     rows = [row for variable, x in columns for row in _described(variable, x[~np.isnan(x)])]
     level = "poor" if outcome.time is None else "event"
     return (*rows, _share("Outcome", level, outcome.poor))

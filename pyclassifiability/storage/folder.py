@@ -25,7 +25,7 @@ from pyclassifiability.scratch import check_writable, held, in_use, scratch_fold
 PACKAGE = "pyclassifiability"
 RECORD = "run.json"
 # Of run.json and the files beside it. Every later release must read this one.
-RUN_FORMAT = 2
+RUN_FORMAT = 3
 STAGING = ".writing-"
 
 FileWriter = Callable[[Path], object]

@@ -53,6 +53,15 @@ def model_file_from_1(document: Json) -> Json:
     }
 
 
+def model_file_from_2(document: Json) -> Json:
+    """Format 2 had no labels or units."""
+    return document | {"dictionary": {}}
+
+
+# The step from each format, in turn.
+MODEL_FILE_STEPS = (model_file_from_1, model_file_from_2)
+
+
 class _Parts:
     """Rewrites format 1's models, and gathers their gene scores."""
 

@@ -10,19 +10,19 @@ import numpy as np
 
 from pyclassifiability.cohort.options import CohortOptions
 from pyclassifiability.cohort.outcomes import OutcomeKind
-from pyclassifiability.cohort.variables import Variable
+from pyclassifiability.cohort.variables import Dictionary, Variable
 from pyclassifiability.errors import InputError
 from pyclassifiability.storage.adjustment import Adjustment
 from pyclassifiability.storage.characteristics import Characteristic
 from pyclassifiability.storage.fingerprints import Fingerprints
 from pyclassifiability.storage.folder import check_replaceable, write_atomically
-from pyclassifiability.storage.migrations import model_file_from_1
+from pyclassifiability.storage.migrations import MODEL_FILE_STEPS
 from pyclassifiability.storage.panel import Panel
 from pyclassifiability.storage.schema import StoredModels
 from pyclassifiability.storage.units import Range, TimeScale
 
 # Every later release must read this one.
-FORMAT = 2
+FORMAT = 3
 MAX_BYTES = 100_000_000
 _KIND = "pyclassifiability model"
 
@@ -93,6 +93,7 @@ class ModelFile(msgspec.Struct, frozen=True, kw_only=True, eq=False):
     follow_up: float | None = None
     marker_settings: MarkerSettings | None = None
     variables: tuple[Variable, ...]
+    dictionary: Dictionary
     stored: StoredModels = msgspec.field(name="models")
     panel: Panel | None
     training: Training
@@ -147,7 +148,7 @@ def _read_content(path: Path) -> dict[str, Any]:
             f"{path} is not a model file, or is cut short. "
             "Give the JSON file that 'fit' or 'added-value' wrote."
         )
-    if (found := document.pop("format", None)) not in (1, FORMAT):
+    if (found := document.pop("format", None)) not in range(1, FORMAT + 1):
         raise InputError(
             f"{path} is in format {found!r}, and this release reads up to {FORMAT}. "
             "Upgrade pyclassifiability."
@@ -157,7 +158,9 @@ def _read_content(path: Path) -> dict[str, Any]:
             f"{path} has been edited or damaged: its checksum does not match. "
             "Use the original file, or fit the model again."
         )
-    return model_file_from_1(document) | {"origin": checksum} if found == 1 else document
+    for migrate in MODEL_FILE_STEPS[int(found) - 1 :]:
+        document = migrate(document) | {"origin": document.get("origin") or checksum}
+    return document
 
 
 def _as_plain(content: ModelFile) -> dict[str, Any]:

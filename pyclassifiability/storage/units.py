@@ -14,6 +14,7 @@ from pyclassifiability.arrays import Bools, Floats
 from pyclassifiability.cohort.follow_up import read_outcome
 from pyclassifiability.cohort.options import CohortOptions
 from pyclassifiability.cohort.table import Table
+from pyclassifiability.cohort.variables import Dictionary
 from pyclassifiability.cohort.where import select
 from pyclassifiability.errors import InputError
 
@@ -180,7 +181,7 @@ def time_scale(table: Table, options: CohortOptions) -> TimeScale | None:
     if options.where is not None:
         table = table.take(select(table, options.where))
     uncut = msgspec.structs.replace(options, poor_before=None, good_after=None)
-    stated = read_outcome(table, uncut)
+    stated = read_outcome(table, uncut, Dictionary())
     outcome = stated.outcome.take(~np.any([*stated.exclusions.values()], axis=0))
     if outcome.time is None or not (outcome.poor.any() and outcome.time.any()):
         return None

@@ -11,6 +11,7 @@ from pyclassifiability.analyses.added_value.sample_size import riley_size
 from pyclassifiability.analyses.added_value.verdict import Question, judge
 from pyclassifiability.analyses.risks.estimates import Validated
 from pyclassifiability.cohort.outcomes import Outcome
+from pyclassifiability.cohort.variables import Dictionary
 from tests.added_value.cohorts import OUTCOMES, analyse, cohort, measure
 from tests.live_r import live_r
 
@@ -31,7 +32,7 @@ def verdict_on(*, gain=0.05, p_value=1e-4, events=100, markers=1, target=None, *
     }
     outcome = Outcome("time to event", (np.arange(300) < events) * 1, np.arange(300.0))
     evidence = Evidence("m", "'m'", "likelihood-ratio test", p_value)
-    return judge(Question(outcome, 5, markers, target), evidence, estimates)
+    return judge(Question(outcome, 5, Dictionary(), markers, target), evidence, estimates)
 
 
 @pytest.mark.parametrize(

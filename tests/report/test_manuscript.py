@@ -85,10 +85,13 @@ def test_the_flow_and_the_baseline_are_files(tmp_path):
     pc.compare(cohort, models="clinical", k=2, repeats=1, jobs=1).save(tmp_path)
     assert pd.read_csv(tmp_path / "patient_flow.csv")["remaining"].tolist() == [21, 20]
     lines = (tmp_path / "baseline.csv").read_text().splitlines()
-    assert lines[:2] == ["variable,level,summary,all,poor,good,missing", "Patients,,count,20,8,12,"]
-    assert lines[2].startswith("age,,median (quartiles),50.5 (45.8 to 55.2),")
+    assert lines[:2] == [
+        "variable,label,level,summary,all,poor,good,missing",
+        ",Patients,,count,20,8,12,",
+    ]
+    assert lines[2].startswith("age,age,,median (quartiles),50.5 (45.8 to 55.2),")
     assert lines[2].endswith(",1")
-    assert lines[4] == "'=arm,a,count (share),5 (25%),2 (25%),3 (25%),"
+    assert lines[4] == "'=arm,'=arm,a,count (share),5 (25%),2 (25%),3 (25%),"
 
 
 @pytest.mark.parametrize("kind", ["compare", "survival"])

@@ -54,7 +54,7 @@ def test_each_refusal_names_the_option_that_lifts_it(averaged, option):
         ({"rename": "Diameter=size"}, "its own name comes first"),
         ({"recode": "pos=1"}, "needs the column"),
         ({"multiply": "size=0"}, "above 0"),
-        ({"time_unit": "days"}, "days=years"),
+        ({"time_unit": "days:years"}, "days=years"),
         ({"other_platform": True, "where": "size < 11"}, "at least 20"),
     ],
 )

@@ -105,7 +105,7 @@ def test_the_same_fit_gives_the_same_file(multistep, tmp_path):
     [
         (lambda text: text[:500], "cut short"),
         (lambda text: "[1]", "not a model file"),
-        (lambda text: text.replace('"format": 1', '"format": 2'), "Upgrade"),
+        (lambda text: text.replace('"format": 1', '"format": 99'), "Upgrade"),
         (lambda text: text.replace('"yes"', '"ja"'), "edited or damaged"),
     ],
 )

@@ -138,7 +138,9 @@ def added_value(
         Repeat.of_one_fit(four, final, study.centres), study.outcome, np.ones((len(study), 1))
     )
 
-    question = Question(study.outcome, study.horizon, len(markers), chosen.target_gain)
+    question = Question(
+        study.outcome, study.horizon, cohort.dictionary, len(markers), chosen.target_gain
+    )
     full = {_ALL_GENES: Nested(True, AllGenes(beside_clinical=True))} if chosen.n_genes else {}
     counted_genes = gene_count_learners(TopGenes(), chosen.gene_counts, study)
     for_whom = for_whom_learners(first.source, cutoff)
@@ -210,7 +212,7 @@ def added_value(
         term_values=term_values(four, study.patients),
         fitted_values={name: fits[name].design.values for name in four},
         coefficients=model_tables.coefficient_table(
-            {name: fits[name] for name in RISK_MODELS}, study.variables
+            {name: fits[name] for name in RISK_MODELS}, study.variables, cohort.dictionary
         ),
         proportional_hazards=hazards,
         nomogram=nomogram_scales(saved)

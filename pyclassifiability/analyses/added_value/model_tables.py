@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import ndtr
 
 from pyclassifiability.cohort.outcomes import OutcomeKind
-from pyclassifiability.cohort.variables import Variable
+from pyclassifiability.cohort.variables import Dictionary, Variable
 from pyclassifiability.learners.design import Term, estimable
 from pyclassifiability.learners.nested import Estimated
 from pyclassifiability.learners.training import Study
@@ -31,19 +31,24 @@ def wald(coefficient: float, standard_error: float) -> dict[str, float]:
     return {"ratio": ratio, "lower": lower, "upper": upper, "p_value": p_value}
 
 
-def coefficient_table(fits: Mapping[str, Estimated], variables: Sequence[Variable]) -> pd.DataFrame:
-    rows = []
+def coefficient_table(
+    fits: Mapping[str, Estimated], variables: Sequence[Variable], words: Dictionary
+) -> pd.DataFrame:
+    rows, headed = [], words.headed(variables)
     for name, (model, _, report) in fits.items():
-        labels = [(t.name(variables), label) for t in model.terms for label in t.labels(variables)]
+        columns = [
+            (term.name(variables), *names)
+            for term in model.terms
+            for names in zip(term.labels(variables), term.labels(headed), strict=True)
+        ]
         if report is not None:
-            estimated = set(compress(labels, estimable(model.terms)))
+            fitted = zip(columns, report.coefficients, report.standard_errors, strict=True)
             rows += [
-                {"model": name, "variable": variable, "term": label, "coefficient": value}
-                | {"standard_error": standard_error, **wald(value, standard_error)}
-                for (variable, label), value, standard_error in zip(
-                    labels, report.coefficients, report.standard_errors, strict=True
+                {"model": name, "variable": variable, "term": term, "coefficient": value}
+                | {"standard_error": error, **wald(value, error), "label": label}
+                for (variable, term, label), value, error in compress(
+                    fitted, estimable(model.terms)
                 )
-                if (variable, label) in estimated
             ]
     return pd.DataFrame(rows)
 

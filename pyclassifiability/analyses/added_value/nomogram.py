@@ -71,7 +71,9 @@ def nomogram_scales(
     linked = np.log(_RISKS / (1 - _RISKS) if horizon is None else -np.log1p(-_RISKS))
     points = (linked - regression.score(lowest, horizon)) * 100 / longest
     shown = (points >= 0) & (points <= totals[-1])
-    name = "risk of poor prognosis" if horizon is None else f"risk by {horizon:g}"
+    name = (
+        "risk of poor prognosis" if horizon is None else f"risk by {model.dictionary.time(horizon)}"
+    )
     labels = [f"{risk:g}" for risk in _RISKS[shown]]
     scales.append(_scale("risk", name, labels, _RISKS[shown], points[shown]))
     return pd.concat(scales, ignore_index=True)

@@ -111,7 +111,7 @@ class RiskValidation(RiskCurves):
     def summary(self) -> str:
         """The verdict, the main validated measures, and any notes."""
         horizon = self.model.horizon
-        at = "" if horizon is None else f"; risks at {horizon:g}"
+        at = "" if horizon is None else f"; risks at {self.cohort.dictionary.time(horizon)}"
         heading = filled(f"Validated on {len(self.cohort)} patients by {self.scheme}{at}:")
         measures = f"{heading}\n{self._headline_table()}"
         rest = [self.verdict.explained_variation, self.minimum_size_in_words()]
@@ -168,8 +168,8 @@ class AddedValue(RiskValidation, ForWhom):
         ``repeat, fold, sample``: the held-out patients. The bootstrap lists everyone, with their
         number of ``copies`` in the training sample.
     coefficients
-        ``model, variable, term, coefficient, standard_error, ratio, lower, upper, p_value``. The
-        ratio is of odds, hazards or subdistribution hazards.
+        ``model, variable, term, coefficient, standard_error, ratio, lower, upper, p_value``, and
+        the term's ``label`` for a reader. The ratio is of odds, hazards or subdistribution hazards.
     proportional_hazards
         ``variable, chi_squared, df, p_value`` in the combined model. None for two classes.
     nomogram
@@ -239,8 +239,9 @@ class AddedValue(RiskValidation, ForWhom):
         """Several markers side by side, which come before the first one's details."""
         if self.marker_differences is None:
             return []
-        headline, text = among_several(self.verdicts)
-        table = self.verdicts.set_index("marker").rename_axis(index=None)
+        label = self.cohort.dictionary.label
+        headline, text = among_several(self.verdicts, self.cohort.dictionary)
+        table = self.verdicts.set_index("marker").rename(index=label).rename_axis(index=None)
         columns = {
             "verdict": table["verdict"],
             f"gain in {self.verdict.measure}": _with_limits(table, "gain"),
@@ -249,7 +250,7 @@ class AddedValue(RiskValidation, ForWhom):
         pairs = self.marker_differences
         clear = pairs[(pairs["lower"] > 0) | (pairs["upper"] < 0)]
         differences = [
-            f"'{marker}' less '{reference}' is {Estimate(*values)}"
+            f"'{label(marker)}' less '{label(reference)}' is {Estimate(*values)}"
             for marker, reference, _, *values in clear.head(_MOST_LINES).to_numpy()
         ]
         compared = f"Of {counted(len(pairs), 'paired difference')} between markers, " + (
@@ -261,7 +262,7 @@ class AddedValue(RiskValidation, ForWhom):
             filled(f"{headline[0].upper()}{headline[1:]}. {text}"),
             pd.DataFrame(columns).to_string(),
             filled(compared),
-            f"The details below, and the saved model, are for '{self.verdict.marker}'.",
+            f"The details below, and the saved model, are for '{label(self.verdict.marker)}'.",
         ]
 
     def _remarks(self) -> list[str]:

@@ -18,6 +18,7 @@ from pyclassifiability.analyses.added_value.sample_size import (
 )
 from pyclassifiability.analyses.risks.estimates import Estimates, Validated
 from pyclassifiability.cohort.outcomes import Outcome
+from pyclassifiability.cohort.variables import Dictionary
 from pyclassifiability.cohort.wording import counted, listed, p_in_words
 from pyclassifiability.measures.intervals import Estimate, nested_gain_interval
 
@@ -116,6 +117,7 @@ class Question:
 
     outcome: Outcome
     horizon: float | None
+    words: Dictionary
     markers: int = 1
     target_gain: float | None = None
 
@@ -125,8 +127,8 @@ class Question:
 
     @property
     def label(self) -> str:
-        if self.outcome.kind == "competing risks":
-            return f"AUC at {self.horizon:g}"
+        if self.outcome.kind == "competing risks" and self.horizon is not None:
+            return f"AUC at {self.words.time(self.horizon)}"
         return "AUC" if self.measure == "auc" else "c-index"
 
     @property
@@ -173,7 +175,8 @@ def judge(question: Question, evidence: Evidence, estimates: Estimates) -> Verdi
     target = question.target_gain or (gain.value if shown else math.nan)
     needed = _new_study(target, estimates[measure, "gain"], len(question.outcome), events)
     miscalibration, figures = _miscalibration(estimates)
-    finding = _FINDINGS[answer].format(evidence.phrase)
+    label = question.words.labels.get(evidence.marker)
+    finding = _FINDINGS[answer].format(evidence.phrase if label is None else f"'{label}'")
     sentences = [
         with_miscalibration(finding[0].upper() + finding[1:], answer, miscalibration),
         _direction(evidence, p_value),
@@ -245,8 +248,9 @@ def verdict_table(verdicts: Sequence[Verdict]) -> pd.DataFrame:
     return pd.DataFrame(rows).astype({"patients_needed": "Int64"})
 
 
-def among_several(verdicts: pd.DataFrame) -> tuple[str, str]:
+def among_several(verdicts: pd.DataFrame, words: Dictionary) -> tuple[str, str]:
     """Sum up a table of several verdicts, as a headline in lower case and as sentences."""
+    verdicts = verdicts.assign(marker=verdicts["marker"].map(words.label))
     names = {answer: verdicts.loc[verdicts["verdict"] == answer, "marker"] for answer in _FINDINGS}
     best = next(answer for answer in names if len(names[answer]))
     count, markers = len(names[best]), counted(len(verdicts), "marker")

@@ -120,7 +120,7 @@ def compare(
             predicted = evaluate(workers, tuple(for_whom), for_whom_splits(splits, study), "assay")
             scored |= for_whom_tables(cohort, study, _GENE_SCORE, predicted, cutoff)
         average = own.average(study.whole()) if isinstance(own, Averaged) else None
-        routes = routing.describe_routing(workers, held_out, average)
+        routes = routing.describe_routing(workers, held_out, average, cohort.dictionary)
         tests = None
         if chosen.permutations:
             tests = permutation_tests(

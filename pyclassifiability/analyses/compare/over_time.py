@@ -70,7 +70,8 @@ class RiskComparison(Comparison, RiskCurves):
         return {}
 
     def _heading(self) -> str:
-        return f"{self.cohort.outcome}; risks at {self.run['options']['horizon']:g}"
+        horizon = self.cohort.dictionary.time(self.run["options"]["horizon"])
+        return f"{self.cohort.outcome}; risks at {horizon}"
 
     def _table(self) -> str:
         table = self.performance.set_index("model").rename_axis(None)

@@ -140,7 +140,7 @@ class Comparison(ForWhom):
     def _routing_lines(self) -> list[str]:
         if self.routers is None or self.rule is None:
             return []
-        chosen = _largest_first(self.routers, "share_of_folds", above=0)
+        chosen = self._leading_routers(self.routers, "share_of_folds", above=0)
         hard = (self.patients["route"] == "hard").sum()
         return [
             f"Router, by share of folds: {_shares(chosen, 'variable') or 'none (no errors)'}",
@@ -151,13 +151,17 @@ class Comparison(ForWhom):
     def _averaged_lines(self) -> list[str]:
         if self.routers is None or self.drivers is None:
             return []
-        weights = _largest_first(self.routers, "averaged_weight", above=0.05)
+        weights = self._leading_routers(self.routers, "averaged_weight", above=0.05)
         unsplit = f"no split {abs(1 - self.routers['averaged_weight'].sum()):.0%}"
         shares = ", ".join(filter(None, [unsplit, _shares(weights, "variable", "averaged_weight")]))
         return [
             f"Router weights of averaged (this package's own model): {shares}",
-            f"Its drivers: {in_words(self.drivers)}",
+            f"Its drivers: {in_words(self.drivers, self.cohort.dictionary)}",
         ]
+
+    def _leading_routers(self, table: pd.DataFrame, column: str, above: float) -> pd.DataFrame:
+        table = table[table[column] > above].sort_values(column, ascending=False, kind="stable")
+        return table.assign(variable=table["variable"].map(self.cohort.dictionary.label))
 
     def _test_lines(self) -> list[str]:
         if self.permutations is None:
@@ -170,10 +174,6 @@ class Comparison(ForWhom):
             f"Note: {problem}, by share of folds: {_shares(rows, 'model')}"
             for problem, rows in self.problems.groupby("problem")
         ]
-
-
-def _largest_first(table: pd.DataFrame, column: str, above: float) -> pd.DataFrame:
-    return table[table[column] > above].sort_values(column, ascending=False, kind="stable")
 
 
 def _shares(table: pd.DataFrame, label: str, column: str = "share_of_folds") -> str:

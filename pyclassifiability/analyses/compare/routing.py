@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pyclassifiability.arrays import Bools
+from pyclassifiability.cohort.variables import Dictionary
 from pyclassifiability.evaluation import HeldOut, Plan, evaluate
 from pyclassifiability.learners.averaged.learner import Average
 from pyclassifiability.learners.routing import MultiStep
@@ -37,7 +38,9 @@ def group_learners(learners: Mapping[str, Learner]) -> dict[str, Learner]:
     return {}
 
 
-def describe_routing(workers: Workers[Plan], held_out: HeldOut, average: Average | None) -> Routing:
+def describe_routing(
+    workers: Workers[Plan], held_out: HeldOut, average: Average | None, words: Dictionary
+) -> Routing:
     """Describe the multi-step model's routing, and the whole cohort's ``average`` beside it."""
     study, learners = workers.shared.study, workers.shared.learners
     multistep = learners.get("multistep")
@@ -54,7 +57,8 @@ def describe_routing(workers: Workers[Plan], held_out: HeldOut, average: Average
     within_groups = None
     if study.outcome.time is None:
         within_groups = _within_groups(workers, hard, held_out.splits.first(_MOST_REPEATS))
-    return Routing(routers, router.in_words(study.variables, study.patients), hard, within_groups)
+    rule = router.in_words(words.headed(study.variables), study.patients)
+    return Routing(routers, rule, hard, within_groups)
 
 
 def _within_groups(workers: Workers[Plan], hard: Bools, splits: Splits) -> pd.DataFrame:

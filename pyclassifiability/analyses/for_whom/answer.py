@@ -57,8 +57,9 @@ class ForWhom(Result):
             return f"No variable is shown to change {whose} effect, which does not prove it equal."
         rows = table[table["variable"] == self.modifier]
         test, rows = p_in_words(rows["p_value"].min()), rows.dropna(subset="gain")
+        variable = self.cohort.dictionary.heading(self.modifier)
         if rows.empty:
-            return f"{whose.capitalize()} effect differs with {self.modifier} ({test})."
+            return f"{whose.capitalize()} effect differs with {variable} ({test})."
         measure = self.cohort.outcome.concordance_in_words
         helps = "The genes help" if self.marker_is_genes else "The marker helps"
 
@@ -70,13 +71,9 @@ class ForWhom(Result):
             )
 
         shown, unshown = rows[rows["lower"] > 0], rows[~(rows["lower"] > 0)]
-        clauses = [f"{helps} where {self.modifier} is {groups(shown)}"] if len(shown) else []
+        clauses = [f"{helps} where {variable} is {groups(shown)}"] if len(shown) else []
         if len(unshown):
-            start = (
-                "no gain is shown where it"
-                if clauses
-                else f"No gain is shown where {self.modifier}"
-            )
+            start = "no gain is shown where it" if clauses else f"No gain is shown where {variable}"
             clauses.append(f"{start} is {groups(unshown)}")
         return f"{'; '.join(clauses)}. The effect differs between these groups ({test})."
 

@@ -95,7 +95,8 @@ def validate(
     **options
         Those of `read_cohort`, but for the variables, which are the model's. The outcome is
         defined as in training unless they say otherwise. ``where`` is not carried over.
-        ``time_unit="days=years"`` converts the times. And those that follow.
+        ``time_unit="days"`` converts the times to the model's unit, if it has one; otherwise
+        give both, as in ``"days=years"``. And those that follow.
     rename, recode, multiply
         From the table's terms to the model's, as in ``{"AgeAtDx": "age"}``,
         ``{"er": {"pos": 1, "neg": 0}}`` and ``{"size": 10}``.
@@ -183,7 +184,7 @@ def _of_four_models(
     estimates, risks = _estimates(everyone, study, scoring), everyone.risk
     found = gaps_and_centres(cohort, study, [everyone], tested=True)
     evidence = of_saved_marker(model.models, settings, study)
-    verdict = judge(Question(outcome, model.horizon), evidence, estimates)
+    verdict = judge(Question(outcome, model.horizon, cohort.dictionary), evidence, estimates)
     marker = next((t.read(patients) for t in model.models["marker"].terms), np.zeros(len(cohort)))
     return MarkerValidation(
         **parts,

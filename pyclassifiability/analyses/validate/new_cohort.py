@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from pyclassifiability.analyses.new_patients import NewPatients, needing_genes
@@ -19,6 +20,7 @@ from pyclassifiability.cohort.options import (
 from pyclassifiability.cohort.outcomes import Outcome
 from pyclassifiability.cohort.table import Table
 from pyclassifiability.cohort.translation import column_named
+from pyclassifiability.cohort.variables import TIME_UNITS
 from pyclassifiability.cohort.wording import counted
 from pyclassifiability.errors import InputError
 from pyclassifiability.learners.design import Patients
@@ -30,7 +32,14 @@ from pyclassifiability.storage.units import time_scale
 
 def with_defaults(model: SavedModel, options: dict[str, Any]) -> CohortOptions:
     given, trained = CohortOptions.of(**options).given(), model.training.cohort_options.given()
-    if fixed := given.keys() & {"variables", "factors", "marker", "genes_in", "strata"}:
+    if fixed := given.keys() & {
+        "variables",
+        "factors",
+        "dictionary",
+        "marker",
+        "genes_in",
+        "strata",
+    }:
         raise InputError(f"The model fixes its {min(fixed)}. Leave that option out.")
     if given.get("missing") == "impute" and model.stored.imputer is None:
         raise InputError("This model has no imputer. Fit it again with --missing impute.")
@@ -45,12 +54,31 @@ def with_defaults(model: SavedModel, options: dict[str, Any]) -> CohortOptions:
     if given.get("event", trained.get("event")) != trained.get("event"):
         void += EVENT_OPTIONS
     variables = [model.variables[j] for j in identifying(model)]
-    return CohortOptions.of(
+    stated = CohortOptions.of(
         **({name: value for name, value in trained.items() if name not in void} | given),
         variables=[variable.name for variable in variables if variable.name != model.marker],
         marker=model.marker,
         factors=[variable.name for variable in variables if variable.levels is not None],
     )
+    return _in_models_unit(model, stated)
+
+
+def _models_unit(model: SavedModel, options: CohortOptions) -> str | None:
+    """The model's unit of time, unless two classes' cut-offs are restated, perhaps in another."""
+    trained = model.training.cohort_options
+    same = (options.poor_before, options.good_after) == (trained.poor_before, trained.good_after)
+    return model.dictionary.time_unit if same and options.time else None
+
+
+def _in_models_unit(model: SavedModel, options: CohortOptions) -> CohortOptions:
+    """Convert the times, where both the table's unit and the model's are known."""
+    units, unit = options.time_units(), _models_unit(model, options)
+    if units is None or unit not in TIME_UNITS or units[1] == unit:
+        return options
+    converted = f"{units[0]}={unit}"
+    if "=" in (options.time_unit or ""):
+        raise InputError(f"The model's times are in {unit}. Give --time-unit {converted!r}.")
+    return msgspec.structs.replace(options, time_unit=converted)
 
 
 def new_cohort(
@@ -62,21 +90,23 @@ def new_cohort(
         column_named(new.table, name)
     _check_time_unit(model, new.table, options)
     read = [model.variables[j] for j in identifying(model)]
-    cohort = Cohort.of_complete_cases(new.table, options)
+    unit = units[1] if (units := options.time_units()) else _models_unit(model, options)
+    words = msgspec.structs.replace(model.dictionary, time_unit=unit)
+    cohort = Cohort.of_complete_cases(new.table, options, words)
     # Hard patients need no assay. But if some easy ones lack theirs, keeping every hard patient
     # would skew the cohort, so then only assayed patients count, as in training.
     complete = new.only(cohort.samples)
     if not complete.assayed[needing_genes(model.main, complete.filled(complete.codes(read)))].all():
         if new.assays is None:
             raise InputError("The model reads some of these patients' genes. Give --expression.")
-        cohort = Cohort.of_complete_cases(new.table, options, new.assays.positions)
+        cohort = Cohort.of_complete_cases(new.table, options, words, new.assays.positions)
     new = new.only(cohort.samples)
     cohort.checksums, codes = new.inputs.checksums(), new.codes(read)
     cohort.notes += new.translation.notes()
     outside = new.outside_training(model.main.terms, codes).sum()
     cohort.notes += tuple(
-        f"The model is extrapolated for {counted(count, 'patient')} with {name!r} beyond its range "
-        "in training."
+        f"The model is extrapolated for {counted(count, 'patient')} with "
+        f"{words.label(str(name))!r} beyond its range in training."
         for name, count in outside[outside > 0].items()
     )
     values, gaps, codes = _attach_expression(new, cohort), np.isnan(codes), new.filled(codes)

@@ -22,6 +22,7 @@ from pyclassifiability.cohort.ids import id_key, repeats
 from pyclassifiability.cohort.options import CohortOptions
 from pyclassifiability.cohort.read import read_table
 from pyclassifiability.cohort.translation_options import Translation
+from pyclassifiability.cohort.variables import Dictionary
 from pyclassifiability.cohort.wording import listed, unused_name
 from pyclassifiability.errors import InputError
 from pyclassifiability.measures.centres import pooled
@@ -241,6 +242,10 @@ def _together(validations: Validations) -> Cohort:
     flow = pd.DataFrame({"step": ["in all the tables", *steps.index], "excluded": [0, *steps]})
     together.flow = flow.assign(remaining=len(table) + steps.sum() - flow["excluded"].cumsum())
     together.baseline["missing"] = sum(x.baseline["missing"] for x in cohorts)
+    # Each cohort names its own outcome, so only the variables keep their labels.
+    words, units = cohorts[0].dictionary, {x.dictionary.time_unit for x in cohorts}
+    labels = {name: words.label(name) for name in variables}
+    together.dictionary = Dictionary(labels, words.units, units.pop() if len(units) == 1 else None)
     together.notes = ("These are the cohorts together. Each one's own report has its notes.",)
     return together
 

@@ -92,7 +92,8 @@ class Validation(External):
 
     def summary(self) -> str:
         """Each measure with its interval."""
-        at = "" if self.model.horizon is None else f", risks at {self.model.horizon:g}"
+        horizon = self.model.horizon
+        at = "" if horizon is None else f", risks at {self.cohort.dictionary.time(horizon)}"
         heading = (
             f"Model '{self.model.name}' on {len(self.cohort)} new patients "
             f"({self.cohort.outcome!s}){at}, with 95% intervals:"

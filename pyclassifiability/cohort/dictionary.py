@@ -1,0 +1,176 @@
+"""Reading a data dictionary: each column's label, unit and reference level."""
+
+import difflib
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from pyclassifiability.cohort.cells import as_text, is_missing, level_key, name_key
+from pyclassifiability.cohort.encoding import as_factor, is_factor
+from pyclassifiability.cohort.options import CohortOptions
+from pyclassifiability.cohort.table import Table
+from pyclassifiability.cohort.variables import Dictionary, as_time_unit
+from pyclassifiability.cohort.wording import listed
+from pyclassifiability.errors import InputError
+
+# Each column of a dictionary, with the headings that it is known by. The first found counts.
+_HEADINGS = {
+    "variable": ("variable", "variablename", "name", "column"),
+    "label": ("label", "variablelabel", "description"),
+    "unit": ("unit", "units"),
+    "reference": ("reference", "referencelevel", "referencecategory", "ref"),
+}
+_DASHES = ("-", "\N{EN DASH}", "\N{EM DASH}")
+
+
+class Entry(NamedTuple):
+    """One row of a dictionary. What it leaves open is empty."""
+
+    label: str = ""
+    unit: str = ""
+    reference: str = ""
+
+
+def as_recorded(given: Any) -> str | list[dict[str, str]]:
+    """Return a path as text, and a data frame or a mapping as rows that run.json can hold."""
+    if isinstance(given, str | os.PathLike):
+        return str(given)
+    if isinstance(given, pd.DataFrame):
+        numbered = pd.api.types.is_integer_dtype(given.index)
+        if not numbered and "variable" not in _columns(given.columns):
+            given = given.rename_axis("variable").reset_index()
+        given = given.to_dict("records")
+    elif isinstance(given, Mapping | pd.Series):
+        given = [
+            {"variable": name, **(entry if isinstance(entry, Mapping) else {"label": entry})}
+            for name, entry in given.items()
+        ]
+    if not (isinstance(given, list) and all(isinstance(row, Mapping) for row in given)):
+        raise InputError(
+            "--dictionary must be a file, a data frame, or a mapping such as "
+            "{'age': {'label': 'Age', 'unit': 'years'}}."
+        )
+    return [{str(key): as_text(cell) for key, cell in row.items()} for row in given]
+
+
+def read_entries(table: Table, options: CohortOptions) -> dict[str, Entry]:
+    """Return the entry of each column in use, under the name that the options give it.
+
+    A dictionary may describe any of the clinical table's columns, so that one serves all analyses.
+    """
+    if options.dictionary is None:
+        return {}
+    source, rows = _rows(options.dictionary)
+    entries: dict[int, Entry] = {}
+    for name, entry in rows:
+        try:
+            position = table.position(name)
+        except InputError as error:
+            raise InputError(f"{source} describes {name!r}, but {error.with_flags}") from None
+        if entry.reference:
+            factor = as_factor(table.column(name))
+            # A dash stands for an empty cell, unless it is a level, as of a negative test.
+            if entry.reference in _DASHES and entry.reference not in factor.cat.categories:
+                entry = entry._replace(reference="")
+            else:
+                _level(factor, entry.reference, f"in {table.source}")
+        if entries.setdefault(position, entry) != entry:
+            raise InputError(f"{source} describes {name!r} in two ways. Keep one row.")
+    names = [*options.columns(), *options.grouping_columns()]
+    used = {name: entries.get(table.position(name), Entry()) for name in names}
+    for name in options.outcome_columns().values():
+        if used[name].reference:
+            raise InputError(
+                f"{source} gives a reference level for {name!r}, which is the outcome. Empty that "
+                "cell; --poor or --event-value says which value is the bad one."
+            )
+    return used
+
+
+def dictionary_of(entries: Mapping[str, Entry], options: CohortOptions) -> Dictionary:
+    """Return the words for a cohort's outputs. The time column's unit is the unit of time."""
+    units = {name: entry.unit for name, entry in entries.items() if entry.unit}
+    own = units.pop(options.time, None) if options.time and not options.start_date else None
+    stated, wanted = options.time_units() or (None, None)
+    if own and stated and as_time_unit(own) not in (None, stated):
+        raise InputError(
+            f"The dictionary has {options.time!r} in {own}, and --time-unit in {stated}. Correct "
+            f"one or, to convert the times, give --time-unit '{as_time_unit(own)}={wanted}'."
+        )
+    labels = {name: entry.label or name for name, entry in entries.items()}
+    dictionary = Dictionary(labels, units, wanted or (own and (as_time_unit(own) or own)))
+    seen: dict[str, str] = {}
+    for name in (*(options.variables or ()), *options.marker):
+        if (other := seen.setdefault(dictionary.heading(name), name)) != name:
+            raise InputError(
+                f"The dictionary calls both {other!r} and {name!r} {dictionary.heading(name)!r}, "
+                "so no reader could tell them apart. Change one label."
+            )
+    return dictionary
+
+
+def relevelled(typed: pd.Series, reference: str) -> pd.Series:
+    """Return a variable with this level first, as R's ``relevel`` does."""
+    if not is_factor(typed):
+        raise InputError(
+            f"The dictionary gives {typed.name!r} a reference level, but it holds numbers. Name it "
+            "in --factors if they are categories, or else empty that cell."
+        )
+    first = _level(typed, reference, "among the analysed patients")
+    return typed.cat.reorder_categories(sorted(typed.cat.categories, key=first.__ne__))
+
+
+def _level(factor: pd.Series, reference: str, where: str) -> str:
+    for level in factor.cat.categories:
+        if level_key(level) == level_key(reference):
+            return str(level)
+    raise InputError(
+        f"The dictionary's reference level for {factor.name!r} is {reference!r}, which does not "
+        f"occur {where}. Use one of {listed(factor.cat.categories, 12)}."
+    )
+
+
+def _rows(recorded: str | list[dict[str, str]]) -> tuple[str, list[tuple[str, Entry]]]:
+    """Return what messages call the dictionary, and its rows, each with the name of its column."""
+    from pyclassifiability.cohort.read import read_table  # That module needs `Cohort`.
+
+    if isinstance(recorded, str):
+        source, frame = Path(recorded).name, read_table(recorded)
+    else:
+        source, frame = "The dictionary", pd.DataFrame(recorded).fillna("")
+    columns = _columns(frame.columns)
+    for j, heading in enumerate(frame.columns):
+        lacking = _HEADINGS.keys() - columns
+        close = difflib.get_close_matches(name_key(heading), lacking, 1, 0.75)
+        if close and j not in columns.values():
+            raise InputError(f"{source} has a column {heading!r}. Did you mean {close[0]!r}?")
+    if "variable" not in columns or len(columns) == 1:
+        raise InputError(
+            f"{source} needs a column 'variable', and any of 'label', 'unit' and 'reference'. Its "
+            f"columns are {listed(frame.columns) or 'none'}."
+        )
+    rows = []
+    for cells in frame.to_numpy():
+        texts = {field: _tidied(cells[j]) for field, j in columns.items()}
+        name = texts.pop("variable")
+        given = {field: text for field, text in texts.items() if not is_missing(text)}
+        given = {k: x for k, x in given.items() if x not in _DASHES or k == "reference"}
+        if given and not name:
+            raise InputError(f"{source} has no variable beside {listed(given.values())}. Name it.")
+        rows += [(name, Entry(**given))] * bool(name)
+    return source, rows
+
+
+def _columns(headings: Iterable[object]) -> dict[str, int]:
+    """Return the position of each of a dictionary's columns that is there."""
+    keys = [name_key(heading) for heading in headings]
+    found = {field: [keys.index(x) for x in xs if x in keys] for field, xs in _HEADINGS.items()}
+    return {field: positions[0] for field, positions in found.items() if positions}
+
+
+def _tidied(cell: str) -> str:
+    """One line of text, which cannot end a comment in a script."""
+    return " ".join("".join(x if x >= " " else " " for x in cell).split())
