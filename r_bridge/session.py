@@ -64,13 +64,13 @@ def call(function: str, /, *, seed: int | None = None, **arguments: object) -> R
         guarded_call = _start()
         with _deferred_interrupt():
             answer = _exchange(guarded_call, function, seed, arguments)
+    if isinstance(answer, list):
+        return Reply(answer[0], tuple(answer[1]))
     if "interrupted" in answer:
         raise KeyboardInterrupt
-    if "missing_package" in answer:
+    if answer["missing_package"]:
         raise missing_package(answer["missing_package"][0])
-    if "error" in answer:
-        raise RStoppedError(f"R stopped in {function}: {answer['error'][0]}")
-    return Reply(answer["value"], tuple(answer["warnings"]))
+    raise RStoppedError(f"R stopped in {function}: {answer['error'][0]}")
 
 
 def versions() -> dict[str, str]:
@@ -180,6 +180,8 @@ def to_r(value: object) -> Any:
         return rinterface.NULL
     if isinstance(value, bool | str):
         return value
+    if isinstance(value, int | float):
+        return float(value)
     if isinstance(value, bytes):
         return rinterface.ByteSexpVector.from_memoryview(memoryview(value))
     if isinstance(value, list | tuple) and value and isinstance(value[0], str):

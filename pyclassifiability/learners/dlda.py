@@ -18,6 +18,9 @@ _DECIMALS = 10
 _NEAR = 1e-8
 # Below this share of its sum of squares, a downdated gene has lost too many digits.
 _CANCELLATION = 1e-4
+# Genes move both ways without a patient, so the weakest top gene falls far less than it could,
+# and the less the more genes are kept.
+_SHARE_OF_REACH = 0.17
 # Cells in one block of leave-one-out fits: small enough to stay in the processor's cache.
 _BLOCK = 2**15
 
@@ -30,34 +33,37 @@ class GeneRanking:
     count: int
     moderated: bool = False
 
-    def candidates(self, rows: Ints, poor: Bools) -> Ints:
-        """The genes that these patients can select, with or without any one of them.
+    def bounds(self, rows: Ints, poor: Bools) -> tuple[Floats, float]:
+        """Return how strong each gene can be without any one of these patients, and a floor.
 
-        One patient moves a class mean by a bounded amount, which rules most genes out.
+        One patient moves a class mean by a bounded amount. The floor is a guess at the strength
+        that every such fit's top genes reach, and most genes cannot.
         """
-        genes = self.study.gene_count
+        genes, expression = self.study.gene_count, self.study.patients.expression
         if self.moderated or genes <= self.count:
-            return np.arange(genes)
+            return np.zeros(genes), -np.inf
         low, high = self.study.gene_range
         means, reach = np.zeros((2, genes)), np.zeros(genes)
         for mean, members in zip(means, (rows[~poor], rows[poor]), strict=True):
             for row in members.tolist():
-                mean += self.study.patients.expression[row]
+                mean += expression[row]
             mean /= len(members)
             copies = int(np.bincount(members).max())
             pull = copies / max(len(members) - copies, 1)
             np.maximum(reach, pull * np.maximum(high - mean, mean - low), out=reach)
-        difference = np.abs(means[1] - means[0])
-        floor = np.partition(difference - reach, -self.count)[-self.count]
-        return np.flatnonzero(difference + reach >= floor - _NEAR)
+        strength = np.abs(means[1] - means[0])
+        top = np.argpartition(strength, -self.count)[-self.count :]
+        margin = (_SHARE_OF_REACH + 2 * self.count**-0.5) * reach[top].mean()
+        return strength + reach, float(strength[top[0]] - margin)
 
-    def select(self, difference: Floats, squares: Floats, class_sizes: Ints) -> Bools:
-        """Mark each fit's top genes; a tie goes to the earlier gene. Each row is one fit.
+    def select(self, difference: Floats, squares: Floats, class_sizes: Ints) -> tuple[Bools, float]:
+        """Mark each fit's top genes, and give the least strength among them. Each row is one fit.
 
         ``difference`` is of the class means, and ``squares`` the sum of squares about them.
+        A tie goes to the earlier gene.
         """
-        if difference.shape[1] <= self.count:
-            return np.ones(difference.shape, dtype=bool)
+        if self.study.gene_count <= self.count:
+            return np.ones(difference.shape, dtype=bool), 0.0
         if self.moderated:
             difference = _moderated_t(difference, squares, class_sizes)
         strength = np.abs(difference)
@@ -68,7 +74,7 @@ class GeneRanking:
                 genes = np.flatnonzero(marks)
                 order = np.argsort(-strength[fit, genes].round(_DECIMALS), kind="stable")
                 marks[genes[order[self.count :]]] = False
-        return selected
+        return selected, float(weakest.min())
 
 
 def _moderated_t(difference: Floats, squares: Floats, class_sizes: Ints) -> Floats:
@@ -91,15 +97,19 @@ class DldaTraining:
     def __init__(self, ranking: GeneRanking, rows: Ints, poor: Bools) -> None:
         self._ranking, self._order = ranking, np.argsort(poor, kind="stable")
         self._rows, self._poor = rows[self._order], poor[self._order]
-        self._genes = ranking.candidates(rows, poor)
         self._sizes = np.bincount(poor, minlength=2)
-        self._residuals = ranking.study.patients.take(self._rows).genes(self._genes)
+        self._bounds, floor = ranking.bounds(rows, poor)
+        self._keep_genes_above(floor)
+
+    def _keep_genes_above(self, floor: float) -> None:
+        self._floor, self._genes = floor, np.flatnonzero(self._bounds >= floor - 2 * _NEAR)
+        self._residuals = self._ranking.study.patients.take(self._rows).genes(self._genes)
         self._means, self._squares = _centre_on_class_means(self._residuals, self._sizes[0])
 
     def fit(self) -> WeightedGenes:
         """The model of all these patients."""
         difference, squares = self._means[[1]] - self._means[[0]], self._squares[None]
-        selected = self._ranking.select(difference, squares, self._sizes[None])
+        selected, _ = self._ranking.select(difference, squares, self._sizes[None])
         weights = (len(self._rows) - 2) * _weights(difference, squares, selected)
         kept = selected[0]
         return WeightedGenes(self._genes[kept], weights[0, kept], self._means.mean(axis=0)[kept])
@@ -107,14 +117,19 @@ class DldaTraining:
     def leave_one_out(self) -> Floats:
         """Each patient's score from a fit, gene selection included, without any copy of them."""
         copies = np.bincount(self._rows)[self._rows]
-        scores = np.empty(len(self._rows))
+        scores, weakest = np.empty(len(self._rows)), np.inf
         step = max(1, _BLOCK // len(self._genes))
         for start in range(0, len(scores), step):
             block = slice(start, start + step)
-            scores[self._order[block]] = self._scores_without(block, copies[block])
+            scores[self._order[block]], least = self._scores_without(block, copies[block])
+            weakest = min(weakest, least)
+        if weakest < self._floor - _NEAR / 2:
+            # The guess was too high. Further genes can only raise what was found in its place.
+            self._keep_genes_above(weakest)
+            return self.leave_one_out()
         return settle_ties(scores)
 
-    def _scores_without(self, block: slice, copies: Ints) -> Floats:
+    def _scores_without(self, block: slice, copies: Ints) -> tuple[Floats, float]:
         poor, residuals = self._poor[block], self._residuals[block]
         sizes = self._sizes - copies[:, None] * (poor[:, None] == [False, True])
         sign = np.where(poor, 1.0, -1.0)
@@ -131,11 +146,12 @@ class DldaTraining:
             genes = cancelled[fit]
             difference[fit, genes], squares[fit, genes] = self._refit(self._rows[block][fit], genes)
 
-        weights = _weights(difference, squares, self._ranking.select(difference, squares, sizes))
+        selected, weakest = self._ranking.select(difference, squares, sizes)
+        weights = _weights(difference, squares, selected)
         # The patient's distance from the midpoint is (1 + pull) * residual + sign * difference / 2.
-        along_residual = (1 + pull) * np.einsum("ij,ij->i", weights, residuals)
-        along_difference = sign / 2 * np.einsum("ij,ij->i", weights, difference)
-        return np.asarray((sizes.sum(axis=1) - 2) * (along_residual + along_difference))
+        along_residual = (1 + pull) * np.vecdot(weights, residuals)
+        along_difference = sign / 2 * np.vecdot(weights, difference)
+        return (sizes.sum(axis=1) - 2) * (along_residual + along_difference), weakest
 
     def _refit(self, left_out: int, genes: Bools) -> tuple[Floats, Floats]:
         others = self._rows != left_out

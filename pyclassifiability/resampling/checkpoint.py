@@ -1,6 +1,6 @@
 """Finished work on disk, so that a killed run can resume."""
 
-import io
+import hashlib
 import os
 import sqlite3
 import sys
@@ -130,7 +130,9 @@ class Checkpoint:
         return self._database
 
     def _key(self, function: Function, task: object) -> bytes:
-        return bytes.fromhex(joblib.hash((self._run, function, task), "sha1"))
+        return hashlib.sha1(
+            _encode((self._run, function.__module__, function.__name__, task))
+        ).digest()
 
 
 @contextmanager
@@ -164,16 +166,19 @@ def _encode(answer: object) -> bytes:
     def from_numpy(value: np.ndarray[Any, Any] | np.generic) -> object:
         if isinstance(value, np.generic):
             return value.item()
-        np.save(file := io.BytesIO(), value, allow_pickle=False)
-        return msgspec.msgpack.Ext(_ARRAY, file.getvalue())
+        return msgspec.msgpack.Ext(_ARRAY, _encode((value.dtype.str, value.shape, value.tobytes())))
 
     return msgspec.msgpack.encode(answer, enc_hook=from_numpy)
 
 
 def _decode(answer: bytes, annotation: Any) -> Any:
+    def to_numpy(_: int, content: memoryview) -> np.ndarray[Any, Any]:
+        dtype, shape, values = msgspec.msgpack.decode(content)
+        return np.frombuffer(bytearray(values), dtype).reshape(shape)
+
     return msgspec.msgpack.decode(
         answer,
         type=annotation,
-        ext_hook=lambda _, content: np.load(io.BytesIO(content), allow_pickle=False),
+        ext_hook=to_numpy,
         dec_hook=lambda _, array: np.asarray(array),
     )

@@ -10,16 +10,16 @@ as_frame <- function(x, levels) {
 
 logit_family <- binomial()
 
-# Formula, data and fit share this frame, which is where stepAIC refits.
+# Formula, outcome, data and fit share this frame, which is where stepAIC refits.
 stepwise_logistic <- function(x, levels, y, direction, penalty) {
   frame <- as_frame(x, levels)
   variables <- names(frame)
-  frame$y <- y
   full <- reformulate(c("1", variables), "y", env = environment())
   start <- if (direction == "forward") y ~ 1 else full
   fit <- timed(glm(start, logit_family, frame))
   step_aic <- MASS::stepAIC
-  fit <- timed(step_aic(fit, scope = full, direction = direction, trace = 0, k = penalty))
+  # A binomial's scale is 1. Unless told so, stepAIC summarises every model to find it.
+  fit <- timed(step_aic(fit, full, scale = 1, direction = direction, trace = 0, k = penalty))
   logistic_summary(fit, match(attr(fit$terms, "term.labels"), variables))
 }
 

@@ -1,4 +1,5 @@
 # Every call from Python comes through here. R may be the user's own, so nothing is left changed.
+# It returns the value and the distinct warnings, or else a named list that says what went wrong.
 guarded_call <- function(.name, .seed, ...) {
   previous <- options(
     contrasts = c("contr.treatment", "contr.poly"), na.action = "na.fail", OutDec = "."
@@ -13,17 +14,17 @@ guarded_call <- function(.name, .seed, ...) {
 
   warnings <- character()
   collect <- function(condition) {
-    warnings <<- c(warnings, conditionMessage(condition))
+    text <- conditionMessage(condition)
+    if (!any(warnings == text)) warnings <<- c(warnings, text)
     invokeRestart("muffleWarning")
   }
   tryCatch(
-    list(
-      value = withCallingHandlers(get(.name, mode = "function")(...), warning = collect),
-      warnings = unique(warnings)
-    ),
+    list(withCallingHandlers(get(.name, mode = "function")(...), warning = collect), warnings),
     interrupt = function(condition) list(interrupted = TRUE),
-    packageNotFoundError = function(condition) list(missing_package = condition$package),
-    error = function(condition) list(error = conditionMessage(condition))
+    error = function(condition) {
+      absent <- if (inherits(condition, "packageNotFoundError")) condition$package
+      list(error = conditionMessage(condition), missing_package = absent)
+    }
   )
 }
 

@@ -92,3 +92,11 @@ def test_leave_one_out_of_many_genes_equals_refitting_on_all_of_them(moderated):
 @pytest.mark.parametrize("scores", [[-9e9, -1, 1, 9e9], [5, 5, -5, -5], [0, 0, 0, 0]])
 def test_the_slope_stays_finite_and_positive(scores):
     assert 0 < _slope(np.array(scores, dtype=float), np.arange(4) > 1) < 10
+
+
+def test_genes_that_one_patient_kept_out_of_the_top_enter_without_that_patient():
+    generator = np.random.default_rng(2)
+    poor, counts = np.arange(20) < 10, generator.integers(0, 3, (20, 60))
+    counts[0, :30] += 500
+    scores = training(counts * 1.0, poor, 20).leave_one_out()
+    assert scores[0] == pytest.approx(exact_score(counts[1:], poor[1:], counts[0], 20))
