@@ -24,14 +24,21 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Probability = Annotated[float, msgspec.Meta(gt=0, lt=1)]
 Time = Annotated[float, msgspec.Meta(gt=0, lt=1e15)]
 Count = Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]
-RESAMPLING = "validation"
+# Headings of --help, which starts with the first.
+COMMON = "common options"
 SWITCHES = "the models"
 TWO_CLASSES = "switches for two classes, where the paper leaves a choice open"
 
 
-def about(text: str, metavar: str | None = None, group: str | None = None) -> msgspec.Meta:
-    """Return an option's help, the word that stands for its value, and its heading in --help."""
-    return msgspec.Meta(description=text, extra={"metavar": metavar, "group": group})
+def about(
+    text: str, metavar: str | None = None, group: str | None = None, *, common: bool = False
+) -> msgspec.Meta:
+    """Return an option's help, the word that stands for its value, and its topic.
+
+    In --help it stands under that topic; or, if it is ``common`` or has none, at the top.
+    """
+    extra = {"metavar": metavar, "group": group, "heading": COMMON if common else group or COMMON}
+    return msgspec.Meta(description=text, extra=extra)
 
 
 Seed = Annotated[
@@ -49,6 +56,7 @@ class Option(msgspec.Struct, frozen=True):
     help: str
     metavar: str | None
     group: str | None
+    heading: str
 
     def checked(self, value: Any) -> Any:
         """Return the value as the declared type, or refuse it by the option's name."""
@@ -89,8 +97,7 @@ def declared(struct: type[msgspec.Struct]) -> dict[str, Option]:
         kind = described.type
         if isinstance(kind, types.UnionType):
             kind = kind.types[0]
-        shown = text, extra.get("metavar"), extra.get("group")
-        options[field.name] = Option(field.name, field.type, kind, field.default, *shown)
+        options[field.name] = Option(field.name, field.type, kind, field.default, text, **extra)
     return options
 
 

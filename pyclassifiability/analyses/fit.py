@@ -3,10 +3,9 @@
 from contextlib import suppress
 from typing import Any
 
-import msgspec
-
+from pyclassifiability.analyses.options import FitOptions
 from pyclassifiability.analyses.saved_model import SavedModel, freeze
-from pyclassifiability.analyses.study import Horizon, check_learners, study_of
+from pyclassifiability.analyses.study import check_learners, study_of
 from pyclassifiability.cohort.cohort import Cohort
 from pyclassifiability.errors import InputError
 from pyclassifiability.learners import catalogue
@@ -14,14 +13,7 @@ from pyclassifiability.learners.design import Design
 from pyclassifiability.learners.model import UnfittableError, variables_read
 from pyclassifiability.learners.nested import Nested
 from pyclassifiability.learners.regression import BASELINE, regress
-from pyclassifiability.options import Seed, checked_apart, declared, takes, values_of
-
-
-class FitOptions(msgspec.Struct, frozen=True):
-    """The options of a fit, apart from its learner's own."""
-
-    horizon: Horizon = None
-    seed: Seed = 1
+from pyclassifiability.options import checked_apart, declared, takes, values_of
 
 
 @takes(declared(FitOptions), catalogue.learner_options())

@@ -1,7 +1,7 @@
 """What the genes show one by one, how steadily they are selected, and how many are needed."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -17,20 +17,12 @@ from pyclassifiability.learners.regression import Regression
 from pyclassifiability.learners.training import Learner, Study, TrainingSet
 from pyclassifiability.measures.intervals import share_interval
 from pyclassifiability.measures.sample import blocks
-from pyclassifiability.options import Count, about
 from pyclassifiability.resampling.workers import Workers
 from r_bridge import RUnavailableError
 from r_bridge.inference import ModeratedTests, moderated_tests
 
 _FDR_LEVELS = (0.01, 0.05, 0.1, 0.2)
 _STABLE_ABOVE = 0.5
-
-GeneCounts = Annotated[
-    tuple[Count, ...],
-    about(
-        "also show the gene score's accuracy with these numbers of genes, for information", "N,N"
-    ),
-]
 
 
 class GeneTables(NamedTuple):

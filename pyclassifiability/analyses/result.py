@@ -10,7 +10,7 @@ from importlib.metadata import version
 from operator import methodcaller
 from os import PathLike
 from types import ModuleType
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, TypeVar, cast, get_type_hints
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast, get_type_hints
 
 import msgspec
 import numpy as np
@@ -20,7 +20,7 @@ from pyclassifiability import __version__
 from pyclassifiability.cohort.cells import write_csv
 from pyclassifiability.cohort.cohort import Cohort
 from pyclassifiability.cohort.options import CohortOptions
-from pyclassifiability.options import about, declared
+from pyclassifiability.options import declared
 from pyclassifiability.storage import packing
 from pyclassifiability.storage.call import Call, InputFile
 from pyclassifiability.storage.folder import PACKAGE, RUN_FORMAT, FileWriter
@@ -33,15 +33,6 @@ Analysis = TypeVar("Analysis", bound=Callable[..., "Result"])
 _MODEL_FILES = {"model": "validated-model.json", "given_model": "given-model.json"}
 # These change no result.
 _EXECUTION = ("jobs", "client", "checkpoint")
-
-
-class SaveOptions(msgspec.Struct, frozen=True):
-    """How a result is saved."""
-
-    figure_formats: Annotated[
-        tuple[Literal["svg", "pdf", "png"], ...],
-        about("write the figures as pdf, png or both, besides svg", "A,B"),
-    ] = ()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 
@@ -15,10 +15,7 @@ from pyclassifiability.learners.design import Form, Patients
 from pyclassifiability.learners.training import FEWEST_PER_CLASS, Learner, Study
 from pyclassifiability.measures.sample import check_horizon
 from pyclassifiability.options import (
-    RESAMPLING,
     TWO_CLASSES,
-    Time,
-    about,
     declared,
     flag,
     values_of,
@@ -27,18 +24,6 @@ from pyclassifiability.resampling.fold_tables import given_splits
 from pyclassifiability.resampling.splits import Splits, by_centre, generators, k_fold
 
 _CENTRE_FOLDS, _CENTRE_REPEATS = 10, 2
-
-Horizon = Annotated[
-    Time | None, about("the time at which risks are judged, in the unit of the times", "T")
-]
-GivenFolds = Annotated[
-    Any,
-    about(
-        "your own folds: a table of repeat, fold and sample, or in Python a scikit-learn splitter",
-        "FILE",
-        RESAMPLING,
-    ),
-]
 
 
 def study_of(cohort: Cohort, seed: int, horizon: float | None = None) -> Study:

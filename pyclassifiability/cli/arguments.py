@@ -3,13 +3,15 @@
 import argparse
 import csv
 from collections.abc import Callable, Iterable
+from functools import cache
 from typing import Any
 
 from msgspec import inspect as types
 
-from pyclassifiability.options import Option, flag
+from pyclassifiability.options import COMMON, Option, flag
 
 _PARSERS: dict[type, Callable[[str], Any]] = {types.IntType: int, types.FloatType: float}
+_INPUTS = "inputs"
 
 
 class _Once(argparse.Action):
@@ -23,19 +25,38 @@ class _Once(argparse.Action):
         setattr(namespace, self.dest, values)
 
 
-def refuse_repeats(parser: argparse.ArgumentParser) -> None:
-    """Make it an error to repeat any option that takes one value."""
-    parser.register("action", None, _Once)
+class Arguments:
+    """A command's arguments, under headings of which the common options' comes first.
 
+    To repeat an option that takes one value is an error.
+    """
 
-def add_options(parser: argparse.ArgumentParser, options: Iterable[Option]) -> None:
-    """Add a flag for each option but those that take any object, which belong to Python."""
-    groups: dict[str | None, Any] = {None: parser}
-    for option in options:
-        if option.metavar or not isinstance(option.kind, types.AnyType):
-            if option.group not in groups:
-                groups[option.group] = parser.add_argument_group(option.group)
-            groups[option.group].add_argument(flag(option.name), **_keywords(option))
+    def __init__(self, parser: argparse.ArgumentParser) -> None:
+        parser.register("action", None, _Once)
+        self.under = cache(parser.add_argument_group)
+        self._parser, self._needed = parser, list[str]()
+        for heading in _INPUTS, COMMON:
+            self.under(heading)
+
+    def add(self, name: str, metavar: str, text: str, **keywords: Any) -> None:
+        """Add an input, or a common option that belongs to the command line alone."""
+        is_option = name.startswith("--")
+        self.under(COMMON if is_option else _INPUTS).add_argument(
+            name, metavar=metavar, help=text, **keywords
+        )
+        if not is_option or keywords.get("required"):
+            self._needed.append(f"{name} {metavar}" if is_option else metavar)
+
+    def declare(self, options: Iterable[Option]) -> None:
+        """Add a flag for each option but those that take any object, which belong to Python."""
+        for option in options:
+            if option.metavar or not isinstance(option.kind, types.AnyType):
+                self.under(option.heading).add_argument(flag(option.name), **_keywords(option))
+
+    def finish(self) -> None:
+        """Add --help, and a line of usage that names only what must be given."""
+        self.under(COMMON).add_argument("-h", "--help", action="help", help="show this help")
+        self._parser.usage = " ".join(["%(prog)s", *self._needed, "[options]"])
 
 
 def given(args: argparse.Namespace, names: Iterable[str]) -> dict[str, Any]:

@@ -1,16 +1,23 @@
 """The commands. Each is a function that declares its arguments, and returns the one that runs it.
 
-A command's docstring is its help. It imports what it needs only once it is chosen, so that
+A command's docstring is its help. The package's public names load at their first use, so that
 ``--help`` answers at once.
 """
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pyclassifiability.cli.arguments import add_options, given
+import pyclassifiability as pc
+from pyclassifiability.analyses.options import (
+    AddedValueOptions,
+    FitOptions,
+    SaveOptions,
+    ValidateOptions,
+)
+from pyclassifiability.cli.arguments import Arguments, given
 from pyclassifiability.cohort.options import (
     FILES,
     GAPS_AND_CENTRES,
@@ -20,24 +27,27 @@ from pyclassifiability.cohort.options import (
     VARIABLES,
     CohortOptions,
 )
-from pyclassifiability.options import declared, refuse_given
+from pyclassifiability.cohort.translation_options import GROUP as TRANSLATION
+from pyclassifiability.cohort.translation_options import Translation
+from pyclassifiability.cohort.wording import counted
+from pyclassifiability.options import COMMON, declared, refuse_given
 
 if TYPE_CHECKING:
     from pyclassifiability.analyses.result import Result
-    from pyclassifiability.cohort.cohort import Cohort
 
 Run = Callable[[Namespace], int | None]
 _CHECKPOINT = "unfinished-work.sqlite"
+_OF_TRAINING = VARIABLES, OUTCOME, GAPS_AND_CENTRES, GENES
 
 
-def describe(parser: ArgumentParser) -> Run:
+def describe(arguments: Arguments) -> Run:
     """Show a cohort's patient flow, outcome and variables, without fitting anything.
 
     With neither variables nor an outcome, list the clinical file's columns.
     """
-    parser.add_argument("clinical", metavar="CLINICAL", help="the clinical table")
-    parser.add_argument("--expression", metavar="FILE", help="the expression table")
-    _add_cohort_options(parser, VARIABLES, MARKER, OUTCOME, GAPS_AND_CENTRES, GENES, FILES)
+    arguments.add("clinical", "CLINICAL", "the clinical table")
+    arguments.add("--expression", "FILE", "the expression table")
+    _add_cohort_options(arguments, *_OF_TRAINING, MARKER, FILES)
 
     def run(args: Namespace) -> None:
         from pyclassifiability.analyses.description import describe
@@ -47,113 +57,98 @@ def describe(parser: ArgumentParser) -> Run:
     return run
 
 
-def compare(parser: ArgumentParser) -> Run:
+def compare(arguments: Arguments) -> Run:
     """Compare models on the same folds, and find whom the genes can be trusted for."""
-    _add_tables(parser)
-    _add_result_folder(parser)
-    _add_cohort_options(parser, VARIABLES, OUTCOME, GAPS_AND_CENTRES, GENES, FILES)
-    run_comparison = _add_comparison(parser)
+    _add_tables(arguments)
+    _add_cohort_options(arguments, *_OF_TRAINING, FILES)
+    run_comparison = _add_comparison(arguments)
     return lambda args: run_comparison(_read_cohort(args), args)
 
 
-def demo(parser: ArgumentParser) -> Run:
+def demo(arguments: Arguments) -> Run:
     """Run the comparison on a real breast cancer cohort, or on a simulated one.
 
     With --horizon 36 it models time to relapse, and so keeps the patients who were censored early.
     """
-    add = parser.add_argument
-    add("--simulated", action="store_true", help="use a simulated cohort with a planted router")
-    _add_result_folder(parser, "demo-results")
-    run_comparison = _add_comparison(parser)
+    arguments.under(COMMON).add_argument(
+        "--simulated", action="store_true", help="use a simulated cohort with a planted router"
+    )
+    run_comparison = _add_comparison(arguments, "demo-results")
 
     def run(args: Namespace) -> None:
-        from pyclassifiability.datasets import demo_cohort, simulate
-
         if args.simulated:
             print("A SIMULATED cohort: the genes work only for patients whose 'spread' is no.")
-            run_comparison(simulate("routing", patients=120, **given(args, ["seed"])), args)
+            run_comparison(pc.simulate("routing", patients=120, **given(args, ["seed"])), args)
         else:
             timed = dict.fromkeys(["poor_before", "good_after"] if given(args, ["horizon"]) else [])
             outcome = "months to relapse" if timed else "relapse within 36 months"
             print(f"Breast cancer, GEO series GSE1992 (from SurvSet): {outcome}.")
-            run_comparison(demo_cohort(**timed, time_unit="months"), args)
+            run_comparison(pc.demo_cohort(**timed, time_unit="months"), args)
 
     return run
 
 
-def added_value(parser: ArgumentParser) -> Run:
+def added_value(arguments: Arguments) -> Run:
     """Test whether genes, or another marker, improve on the clinical model."""
-    from pyclassifiability.analyses.added_value.analysis import added_value
-    from pyclassifiability.analyses.added_value.options import AddedValueOptions
-    from pyclassifiability.analyses.added_value.result import AddedValue
-
-    parser.add_argument("clinical", metavar="CLINICAL", help="the clinical table")
-    parser.add_argument(
-        "--expression", metavar="FILE", help="genes, for a learnt score and signatures"
-    )
-    _add_result_folder(parser)
-    _add_cohort_options(parser, VARIABLES, MARKER, OUTCOME, GAPS_AND_CENTRES, GENES, FILES)
-    add_options(parser, (options := declared(AddedValueOptions)).values())
-    _add_execution_options(parser)
+    arguments.add("clinical", "CLINICAL", "the clinical table")
+    arguments.add("--expression", "FILE", "genes, for a learnt score and signatures")
+    _add_cohort_options(arguments, *_OF_TRAINING, MARKER, FILES)
+    arguments.declare((options := declared(AddedValueOptions)).values())
+    _add_result_folder(arguments)
+    _add_execution_options(arguments)
 
     def run(args: Namespace) -> None:
-        with _holding(AddedValue, args) as execution:
+        with _holding(pc.AddedValue, args) as execution:
             cohort = _shown(_read_cohort(args).complete_cases())
-            _save(added_value(cohort, **given(args, options), **execution), args)
+            _save(pc.added_value(cohort, **given(args, options), **execution), args)
 
     return run
 
 
-def fit(parser: ArgumentParser) -> Run:
+def fit(arguments: Arguments) -> Run:
     """Fit one model to a whole cohort, and save it for new patients."""
-    from pyclassifiability.analyses.fit import FitOptions, fit
     from pyclassifiability.learners.catalogue import learner_options
-    from pyclassifiability.storage.model_file import check_model_path
 
-    _add_tables(parser)
-    parser.add_argument("--out", required=True, type=Path, metavar="FILE", help="the model file")
-    parser.add_argument("--model", help="any model of compare but a forest (default: multistep)")
-    _add_cohort_options(parser, VARIABLES, OUTCOME, GAPS_AND_CENTRES, GENES, FILES)
-    add_options(parser, (options := declared(FitOptions) | learner_options()).values())
+    _add_tables(arguments)
+    arguments.add("--model", "NAME", "any model of compare but a forest (default: multistep)")
+    _add_cohort_options(arguments, *_OF_TRAINING, FILES)
+    arguments.declare((options := declared(FitOptions) | learner_options()).values())
+    arguments.add("--out", "FILE", "the model file", required=True, type=Path)
 
     def run(args: Namespace) -> None:
+        from pyclassifiability.storage.model_file import check_model_path
+
         check_model_path(args.out)
-        model = fit(_shown(_read_cohort(args)), **given(args, ["model", *options]))
+        model = pc.fit(_shown(_read_cohort(args)), **given(args, ["model", *options]))
         model.save(args.out)
         print(f"{model.summary()}\nSaved as {args.out}")
 
     return run
 
 
-def predict(parser: ArgumentParser) -> Run:
+def predict(arguments: Arguments) -> Run:
     """Apply a saved model to new patients.
 
     Without --expression, a multi-step model answers for the hard patients and marks the easy ones,
     who need the assay.
     """
-    parser.add_argument("--out", required=True, type=Path, metavar="FILE", help="a CSV file")
-    translations = _add_new_patients(parser)
-    parser.add_argument(
+    _add_new_patients(arguments)
+    share = "for a model of added-value: assay only this share; the others get clinical risks"
+    arguments.add("--assay-share", "S", share, type=float)
+    arguments.under(TRANSLATION).add_argument(
         "--save-adjusted",
         type=Path,
         metavar="FILE",
         help="with --other-platform: save the model for later single patients on that platform",
     )
-    parser.add_argument(
-        "--assay-share",
-        type=float,
-        metavar="S",
-        help="for a model of added-value: assay only this share; the others get clinical risks",
-    )
-    _add_cohort_options(parser, FILES)
+    _add_cohort_options(arguments, FILES)
+    arguments.add("--out", "FILE", "the CSV file for predictions", required=True, type=Path)
 
     def run(args: Namespace) -> None:
-        from pyclassifiability.analyses.saved_model import load_model
-        from pyclassifiability.cohort.wording import counted
         from pyclassifiability.storage.folder import write_predictions
 
-        model, clinical, expression = load_model(args.model), args.clinical, args.expression
-        options = given(args, translations) | _cohort_options(args)
+        model, clinical, expression = pc.load_model(args.model), args.clinical, args.expression
+        options = given(args, declared(Translation)) | _cohort_options(args)
         if not args.other_platform:
             refuse_given(vars(args), ["save_adjusted"], "without --other-platform")
         asked = given(args, ["horizon", "assay_share"])
@@ -175,62 +170,59 @@ def predict(parser: ArgumentParser) -> Run:
     return run
 
 
-def validate(parser: ArgumentParser) -> Run:
+def validate(arguments: Arguments) -> Run:
     """Test a saved model on an independent cohort.
 
     The outcome is defined as it was in training, unless options say otherwise.
     """
-    from pyclassifiability.analyses.saved_model import load_model
-    from pyclassifiability.analyses.validate.analysis import ValidateOptions, validate
-    from pyclassifiability.analyses.validate.pooled import validate_cohorts
-
-    _add_result_folder(parser)
-    parser.add_argument(
+    _add_new_patients(arguments)
+    arguments.under(COMMON).add_argument(
         "--cohorts",
         action="store_true",
         help="CLINICAL lists cohorts to pool, in columns name, clinical, expression and any option",
     )
-    names = [*_add_new_patients(parser), *declared(ValidateOptions)]
-    add_options(parser, declared(ValidateOptions).values())
-    add_options(parser, [declared(CohortOptions)["risk_groups"]])
-    _add_cohort_options(parser, OUTCOME, GAPS_AND_CENTRES, FILES)
+    arguments.declare(declared(ValidateOptions).values())
+    _add_cohort_options(arguments, OUTCOME, GAPS_AND_CENTRES, FILES)
+    arguments.declare([declared(CohortOptions)["risk_groups"]])
+    _add_result_folder(arguments)
 
     def run(args: Namespace) -> None:
-        model, options = load_model(args.model), given(args, names) | _cohort_options(args)
+        names = ["horizon", *declared(Translation), *declared(ValidateOptions)]
+        model, options = pc.load_model(args.model), given(args, names) | _cohort_options(args)
         if args.cohorts:
             refuse_given(vars(args), ["expression"], "beside --cohorts, which names the tables")
-            _save(validate_cohorts(model, args.clinical, horizon=args.horizon, **options), args)
+            _save(pc.validate_cohorts(model, args.clinical, **options), args)
             return
-        result = validate(model, args.clinical, args.expression, horizon=args.horizon, **options)
+        result = pc.validate(model, args.clinical, args.expression, **options)
         _shown(result.cohort)
         _save(result, args)
 
     return run
 
 
-def rerun(parser: ArgumentParser) -> Run:
+def rerun(arguments: Arguments) -> Run:
     """Run a saved analysis again, from its record and its unchanged input files."""
-    parser.add_argument("directory", metavar="DIR", help="a folder of results")
-    _add_result_folder(parser)
-    _add_execution_options(parser)
+    arguments.add("directory", "DIR", "a folder of results")
+    _add_result_folder(arguments)
+    _add_execution_options(arguments)
 
     def run(args: Namespace) -> None:
-        from pyclassifiability.analyses.loading import figure_formats, load_result, rerun
+        from pyclassifiability.analyses.loading import figure_formats
 
         args.figure_formats = args.figure_formats or figure_formats(args.directory)
-        with _holding(type(load_result(args.directory)), args) as execution:
-            _save(rerun(args.directory, **execution), args)
+        with _holding(type(pc.load_result(args.directory)), args) as execution:
+            _save(pc.rerun(args.directory, **execution), args)
 
     return run
 
 
-def verify(parser: ArgumentParser) -> Run:
+def verify(arguments: Arguments) -> Run:
     """Check a saved comparison or risk model with a plain R script, or against other code.
 
     The exit status is 1 if anything differs.
     """
-    parser.add_argument("directory", metavar="DIR", help="a folder of results")
-    add = parser.add_mutually_exclusive_group().add_argument
+    arguments.add("directory", "DIR", "a folder of results")
+    add = arguments.under(COMMON).add_mutually_exclusive_group().add_argument
     add("--sample", type=int, metavar="N", help="folds to rerun (default: 10)")
     add("--all", action="store_true", help="rerun every fold, which is slow")
     add("--against", metavar="FILE", help="a table of repeat, fold, sample, model, prediction")
@@ -238,30 +230,27 @@ def verify(parser: ArgumentParser) -> Run:
     def run(args: Namespace) -> int:
         from pyclassifiability.analyses.verify.analysis import verify
 
-        found = verify(
-            args.directory, folds="all" if args.all else args.sample, against=args.against
-        )
+        folds: Any = "all" if args.all else args.sample
+        found = verify(args.directory, folds=folds, against=args.against)
         print(found.summary())
         return 0 if found.agrees else 1
 
     return run
 
 
-def export(parser: ArgumentParser) -> Run:
+def export(arguments: Arguments) -> Run:
     """Write saved results as .rds data frames, and their models as a script for R alone."""
-    parser.add_argument("directory", metavar="DIR", help="a folder of results")
-    parser.add_argument("--out", required=True, metavar="FOLDER", help="the folder for R")
+    arguments.add("directory", "DIR", "a folder of results")
+    arguments.add("--out", "FOLDER", "the folder for R", required=True)
 
     def run(args: Namespace) -> None:
-        from pyclassifiability.analyses.verify.plain_script import export
-
-        export(args.directory, args.out)
+        pc.export(args.directory, args.out)
         print(f"Files for R are in {args.out}")
 
     return run
 
 
-def doctor(parser: ArgumentParser) -> Run:
+def doctor(arguments: Arguments) -> Run:
     """Check R and its packages, and say how to mend what is missing."""
 
     def run(args: Namespace) -> int:
@@ -290,64 +279,51 @@ COMMANDS = (
 )
 
 
-def _add_result_folder(parser: ArgumentParser, default: str | None = None) -> None:
-    from pyclassifiability.analyses.result import SaveOptions
-
+def _add_result_folder(arguments: Arguments, default: str | None = None) -> None:
     about = "the folder for results" + f" (default: {default})" * bool(default)
-    parser.add_argument("--out", required=not default, default=default, metavar="DIR", help=about)
-    add_options(parser, declared(SaveOptions).values())
+    arguments.add("--out", "DIR", about, required=not default, default=default)
+    arguments.declare(declared(SaveOptions).values())
 
 
-def _add_tables(parser: ArgumentParser) -> None:
-    parser.add_argument("expression", metavar="EXPRESSION", help="the expression table")
-    parser.add_argument("clinical", metavar="CLINICAL", help="the clinical table")
+def _add_tables(arguments: Arguments) -> None:
+    arguments.add("expression", "EXPRESSION", "the expression table")
+    arguments.add("clinical", "CLINICAL", "the clinical table")
 
 
-def _add_new_patients(parser: ArgumentParser) -> list[str]:
-    """Return the names of the options that translate their tables."""
-    from pyclassifiability.cohort.translation_options import Translation
-
-    add = parser.add_argument
-    add("model", metavar="MODEL", help="the model file from 'fit' or 'added-value'")
-    add("clinical", metavar="CLINICAL", help="the new patients' clinical table")
-    add("--expression", metavar="FILE", help="their expression table")
-    add("--horizon", type=float, metavar="T", help="for a risk model, a time other than its own")
-    add_options(parser, declared(Translation).values())
-    return list(declared(Translation))
+def _add_new_patients(arguments: Arguments) -> None:
+    arguments.add("model", "MODEL", "the model file from 'fit' or 'added-value'")
+    arguments.add("clinical", "CLINICAL", "the new patients' clinical table")
+    arguments.add("--expression", "FILE", "their expression table")
+    arguments.add("--horizon", "T", "for a risk model, a time other than its own", type=float)
+    arguments.declare(declared(Translation).values())
 
 
-def _add_cohort_options(parser: ArgumentParser, *groups: str) -> None:
-    add_options(parser, (one for one in declared(CohortOptions).values() if one.group in groups))
+def _add_cohort_options(arguments: Arguments, *groups: str) -> None:
+    arguments.declare(one for one in declared(CohortOptions).values() if one.group in groups)
 
 
-def _add_comparison(parser: ArgumentParser) -> "Callable[[Cohort, Namespace], None]":
-    from pyclassifiability.analyses.compare.analysis import compare
+def _add_comparison(
+    arguments: Arguments, folder: str | None = None
+) -> "Callable[[pc.Cohort, Namespace], None]":
     from pyclassifiability.analyses.compare.options import CompareOptions
-    from pyclassifiability.analyses.compare.over_time import RiskComparison
-    from pyclassifiability.analyses.compare.result import Comparison
     from pyclassifiability.learners.catalogue import learner_options
 
-    add_options(parser, (options := declared(CompareOptions) | learner_options()).values())
-    _add_execution_options(parser)
+    arguments.declare((options := declared(CompareOptions) | learner_options()).values())
+    _add_result_folder(arguments, folder)
+    _add_execution_options(arguments)
 
-    def run(cohort: "Cohort", args: Namespace) -> None:
-        with _holding(
-            Comparison if cohort.outcome.time is None else RiskComparison, args
-        ) as execution:
-            _save(compare(_shown(cohort), **given(args, options), **execution), args)
+    def run(cohort: "pc.Cohort", args: Namespace) -> None:
+        kind = pc.Comparison if cohort.outcome.time is None else pc.RiskComparison
+        with _holding(kind, args) as execution:
+            _save(pc.compare(_shown(cohort), **given(args, options), **execution), args)
 
     return run
 
 
-def _add_execution_options(parser: ArgumentParser) -> None:
-    group = parser.add_argument_group("where work runs (results are the same)")
+def _add_execution_options(arguments: Arguments) -> None:
+    group = arguments.under("where work runs (results are the same)")
     add = group.add_mutually_exclusive_group().add_argument
-    add(
-        "--jobs",
-        type=int,
-        metavar="N",
-        help="processes (default: all cores, if the run needs them)",
-    )
+    add("--jobs", type=int, metavar="N", help="processes (default: all cores, if they are needed)")
     add("--scheduler", metavar="ADDRESS", help="a Dask scheduler to use instead")
 
 
@@ -355,13 +331,11 @@ def _cohort_options(args: Namespace) -> dict[str, Any]:
     return given(args, declared(CohortOptions))
 
 
-def _read_cohort(args: Namespace) -> "Cohort":
-    from pyclassifiability.cohort.read import read_cohort
-
-    return read_cohort(args.expression, args.clinical, **_cohort_options(args))
+def _read_cohort(args: Namespace) -> "pc.Cohort":
+    return pc.read_cohort(args.expression, args.clinical, **_cohort_options(args))
 
 
-def _shown(cohort: "Cohort") -> "Cohort":
+def _shown(cohort: "pc.Cohort") -> "pc.Cohort":
     print(cohort.summary(), end="\n\n", flush=True)
     return cohort
 

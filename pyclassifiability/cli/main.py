@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from pyclassifiability import __version__
-from pyclassifiability.cli.arguments import refuse_repeats
+from pyclassifiability.cli.arguments import Arguments
 from pyclassifiability.cli.commands import COMMANDS
 from pyclassifiability.errors import ClassifiabilityError, DataWarning, InputError
 from r_bridge import RError, RUnavailableError
@@ -95,11 +95,15 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
     for command in COMMANDS:
         name, about = command.__name__.replace("_", "-"), inspect.getdoc(command) or ""
         subparser = subparsers.add_parser(
-            name, help=about.partition("\n")[0], description=about, allow_abbrev=False
+            name,
+            help=about.partition("\n")[0],
+            description=about,
+            allow_abbrev=False,
+            add_help=False,
         )
         if name == chosen:
-            refuse_repeats(subparser)
-            subparser.set_defaults(run=command(subparser))
+            subparser.set_defaults(run=command(arguments := Arguments(subparser)))
+            arguments.finish()
     return parser
 
 

@@ -18,10 +18,10 @@ CUT_OFF_OPTIONS = ("poor_before", "good_after", "good_without_event")
 TIME_COLUMNS = ("time", "last_follow_up", "start_date")
 TIME_OPTIONS = (*TIME_COLUMNS, *EVENT_OPTIONS, "censor_at", *CUT_OFF_OPTIONS)
 EXPRESSION_OPTIONS = ("scale", "gene_column", "samples_in", "expression_sheet", "genes_in")
-# The headings of --help, which also decide the commands that an option belongs to.
-VARIABLES, MARKER, FILES = "clinical variables", "the marker", "patients and files"
+# The topics in --help, which also decide the commands that an option belongs to.
+VARIABLES, MARKER, FILES = "clinical variables", "the marker", "reading the files"
 GENES = "genes"
-OUTCOME = "outcome: --outcome, or --time and --event"
+OUTCOME = "more on the outcome"
 GAPS_AND_CENTRES = "missing values and centres"
 
 
@@ -32,11 +32,11 @@ class CohortOptions(
 
     variables: Annotated[
         tuple[str, ...] | None,
-        about("columns that models may use; omit to list them", "A,B", VARIABLES),
+        about("columns that models may use; omit to list them", "A,B", VARIABLES, common=True),
     ] = None
     factors: Annotated[
         tuple[str, ...],
-        about("variables or markers whose numbers are categories", "A,B", VARIABLES),
+        about("variables or markers whose numbers are categories", "A,B", VARIABLES, common=True),
     ] = ()
     dictionary: Annotated[
         Any,
@@ -45,6 +45,7 @@ class CohortOptions(
             "also a data frame or a mapping",
             "FILE",
             VARIABLES,
+            common=True,
         ),
     ] = None
     strata: Annotated[
@@ -60,19 +61,27 @@ class CohortOptions(
         ),
     ] = ()
     marker: Annotated[
-        tuple[str, ...], about("columns of biomarkers or of signatures' scores", "A,B", MARKER)
+        tuple[str, ...],
+        about("columns of biomarkers or of signatures' scores", "A,B", MARKER, common=True),
     ] = ()
     risk_groups: Annotated[str | None, about("an existing risk grouping", "COLUMN", MARKER)] = None
-    outcome: Annotated[str | None, about("the column that holds the class", "COLUMN", OUTCOME)] = (
-        None
-    )
+    outcome: Annotated[
+        str | None,
+        about(
+            "the column of two classes; or give --time and --event", "COLUMN", OUTCOME, common=True
+        ),
+    ] = None
     poor: Annotated[
-        tuple[str, ...], about("its values for poor, unless 0/1 or true/false", "VALUE", OUTCOME)
+        tuple[str, ...],
+        about("its values for poor, unless 0/1 or true/false", "VALUE", OUTCOME, common=True),
     ] = ()
     good: Annotated[
-        tuple[str, ...], about("its values for good; others are set aside", "VALUE", OUTCOME)
+        tuple[str, ...],
+        about("the values of --outcome for good; others are set aside", "VALUE", OUTCOME),
     ] = ()
-    time: Annotated[str | None, about("the column of follow-up times", "COLUMN", OUTCOME)] = None
+    time: Annotated[
+        str | None, about("the column of follow-up times", "COLUMN", OUTCOME, common=True)
+    ] = None
     last_follow_up: Annotated[
         str | None, about("the times of those who have none in --time", "COLUMN", OUTCOME)
     ] = None
@@ -85,19 +94,25 @@ class CohortOptions(
     ] = None
     time_unit: Annotated[
         str | None,
-        about("days, weeks, months or years; or as in days=years, to convert", "UNIT", OUTCOME),
+        about(
+            "days, weeks, months or years; or as in days=years, to convert",
+            "UNIT",
+            OUTCOME,
+            common=True,
+        ),
     ] = None
     skip_negative_times: Annotated[
         bool, about("leave out patients whose time is negative", None, OUTCOME)
     ] = False
     event: Annotated[
-        str | None, about("the column that says how follow-up ended", "COLUMN", OUTCOME)
+        str | None,
+        about("the column that says how follow-up ended", "COLUMN", OUTCOME, common=True),
     ] = None
     event_value: Annotated[
-        tuple[str, ...], about("its codes for the event, unless 0/1", "VALUE", OUTCOME)
+        tuple[str, ...], about("its codes for the event, unless 0/1", "VALUE", OUTCOME, common=True)
     ] = ()
     competing_value: Annotated[
-        tuple[str, ...], about("its codes for a competing event", "VALUE", OUTCOME)
+        tuple[str, ...], about("the codes of --event for a competing event", "VALUE", OUTCOME)
     ] = ()
     censored_value: Annotated[
         tuple[str, ...], about("its codes for no event, if several", "VALUE", OUTCOME)
@@ -106,10 +121,11 @@ class CohortOptions(
         Time | None, about("follow-up beyond T is censored at T", "T", OUTCOME)
     ] = None
     poor_before: Annotated[
-        Time | None, about("poor is an event strictly before T", "T", OUTCOME)
+        Time | None,
+        about("for two classes, poor is an event strictly before T", "T", OUTCOME, common=True),
     ] = None
     good_after: Annotated[
-        Time | None, about("good is follow-up strictly beyond T", "T", OUTCOME)
+        Time | None, about("good is follow-up strictly beyond T", "T", OUTCOME, common=True)
     ] = None
     good_without_event: Annotated[bool, about("good also needs no later event", None, OUTCOME)] = (
         False
@@ -130,7 +146,8 @@ class CohortOptions(
         about("the hospital, study or batch: each is held out whole", "COLUMN", GAPS_AND_CENTRES),
     ] = None
     where: Annotated[
-        str | None, about("keep the patients who meet it, e.g. 'stage == 3'", "CONDITION", FILES)
+        str | None,
+        about("keep the patients who meet it, e.g. 'stage == 3'", "CONDITION", FILES, common=True),
     ] = None
     scale: Annotated[Scale | None, about("the scale of the expression values", None, FILES)] = None
     id_column: Annotated[

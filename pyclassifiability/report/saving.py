@@ -14,7 +14,8 @@ from markupsafe import Markup
 
 from pyclassifiability.analyses.added_value.model_tables import RATIO_NAMES
 from pyclassifiability.analyses.loading import FirstFormat
-from pyclassifiability.analyses.result import Result, SaveOptions
+from pyclassifiability.analyses.options import SaveOptions
+from pyclassifiability.analyses.result import Result
 from pyclassifiability.cohort.wording import counted
 from pyclassifiability.errors import ClassifiabilityError, DataWarning, InputError
 from pyclassifiability.options import checked

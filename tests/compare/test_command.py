@@ -10,6 +10,7 @@ import pandas as pd
 import psutil
 import pytest
 
+from pyclassifiability.cli.commands import COMMANDS
 from pyclassifiability.cli.main import main
 from pyclassifiability.cohort.read import read_table
 from tests.processes import have_ended
@@ -160,13 +161,27 @@ def test_an_unexpected_failure_is_not_taken_for_a_difference(error, monkeypatch,
 
 # The options of compare are declared by its learners, which need NumPy.
 @pytest.mark.parametrize(
-    ("arguments", "also"), [(["--help"], ["numpy"]), (["predict"], ["numpy"]), (["compare"], [])]
+    ("arguments", "also"),
+    [(["validate", "-h"], ["numpy"]), (["added-value"], ["numpy"]), (["compare"], [])],
 )
 def test_help_and_usage_errors_load_nothing_heavy(arguments, also):
     command = [sys.executable, "-X", "importtime", "-m", "pyclassifiability", *arguments]
     imports = subprocess.run(command, capture_output=True, text=True, check=False).stderr
     assert "argparse" in imports
-    assert not any(name in imports for name in ("rpy2", "sklearn", "matplotlib", *also))
+    assert not any(name in imports for name in ("rpy2", "sklearn", "matplotlib", "pandas", *also))
+
+
+@pytest.mark.parametrize("command", [command.__name__.replace("_", "-") for command in COMMANDS])
+def test_help_starts_with_the_common_options(command, capsys):
+    with pytest.raises(SystemExit):
+        main([command, "--help"])
+    usage, *parts = capsys.readouterr().out.split("\n\n")
+    first = next(part for part in parts if "\n  -" in part)
+    assert usage.endswith("[options]")
+    assert first.startswith("common options:")
+    assert first.count("\n  -") <= 21
+    for flag in "--out ", "--variables ", "--horizon ":
+        assert (f"\n  {flag}" in first) == any(f"\n  {flag}" in part for part in parts)
 
 
 @pytest.mark.parametrize(("option", "label"), [([], "GSE1992"), (["--simulated"], "SIMULATED")])

@@ -9,16 +9,15 @@ import numpy as np
 import pandas as pd
 
 from pyclassifiability.analyses.added_value import model_tables
-from pyclassifiability.analyses.added_value.evidence import of_marker
-from pyclassifiability.analyses.added_value.information import Maximum
-from pyclassifiability.analyses.added_value.nomogram import NOT_ADDITIVE, nomogram_scales
-from pyclassifiability.analyses.added_value.options import (
-    AddedValueOptions,
+from pyclassifiability.analyses.added_value.choices import (
     chosen_forms,
     chosen_interactions,
     chosen_markers,
     chosen_splits,
 )
+from pyclassifiability.analyses.added_value.evidence import of_marker
+from pyclassifiability.analyses.added_value.information import Maximum
+from pyclassifiability.analyses.added_value.nomogram import NOT_ADDITIVE, nomogram_scales
 from pyclassifiability.analyses.added_value.result import (
     GAIN,
     AddedValue,
@@ -36,6 +35,7 @@ from pyclassifiability.analyses.added_value.verdict import (
 from pyclassifiability.analyses.for_whom.answer import for_whom_learners, for_whom_tables
 from pyclassifiability.analyses.gaps_and_centres import gaps_and_centres
 from pyclassifiability.analyses.genes import gene_count_learners, gene_tables
+from pyclassifiability.analyses.options import AddedValueOptions
 from pyclassifiability.analyses.result import replayable, run_record
 from pyclassifiability.analyses.risks.estimates import (
     concordances,

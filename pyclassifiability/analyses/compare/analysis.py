@@ -6,12 +6,12 @@ from typing import Any
 import pandas as pd
 
 from pyclassifiability.analyses.compare import routing, tables
-from pyclassifiability.analyses.compare.options import (
-    CompareOptions,
+from pyclassifiability.analyses.compare.choices import (
     chosen_learners,
     chosen_splits,
     for_whom_splits,
 )
+from pyclassifiability.analyses.compare.options import CompareOptions
 from pyclassifiability.analyses.compare.over_time import RiskComparison, risk_tables
 from pyclassifiability.analyses.compare.permutation import permutation_tests
 from pyclassifiability.analyses.compare.result import Comparison

@@ -1,7 +1,7 @@
 """Validated estimates as tidy frames."""
 
 from itertools import pairwise
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,13 +11,8 @@ from pyclassifiability.analyses.risks.scoring import FALSE_POSITIVE_RATES, THRES
 from pyclassifiability.cohort.outcomes import Outcome, OutcomeKind
 from pyclassifiability.evaluation import HeldOut
 from pyclassifiability.measures.intervals import Estimate
-from pyclassifiability.options import Probability, about
 from pyclassifiability.resampling.splits import Splits
 
-Cutoff = Annotated[
-    Probability | None,
-    about("the risk that calls a patient positive (default: 0.5; at a horizon, 0.2)", "P"),
-]
 MEASURES = (
     "auc",
     "integrated_auc",

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import Annotated, Any, cast
+from typing import Any, cast
 
 import msgspec
 import numpy as np
@@ -19,6 +19,7 @@ from pyclassifiability.analyses.added_value.risk_groups import risk_group_tables
 from pyclassifiability.analyses.added_value.verdict import Question, judge, verdict_table
 from pyclassifiability.analyses.gaps_and_centres import gaps_and_centres
 from pyclassifiability.analyses.new_patients import UNSEEN_LEVEL, NewPatients, routes
+from pyclassifiability.analyses.options import Method, ValidateOptions
 from pyclassifiability.analyses.result import replayable, run_record
 from pyclassifiability.analyses.risks.estimates import (
     Estimates,
@@ -35,7 +36,7 @@ from pyclassifiability.analyses.validate.new_cohort import (
     new_cohort,
     with_defaults,
 )
-from pyclassifiability.analyses.validate.recalibration import Method, recalibrate
+from pyclassifiability.analyses.validate.recalibration import recalibrate
 from pyclassifiability.analyses.validate.result import (
     MarkerValidation,
     Validation,
@@ -54,20 +55,11 @@ from pyclassifiability.learners.model import Prediction
 from pyclassifiability.learners.training import Study
 from pyclassifiability.measures.centres import jackknifed
 from pyclassifiability.measures.intervals import Estimate, frozen_error, share_interval
-from pyclassifiability.options import about, checked_apart, declared
+from pyclassifiability.options import checked_apart, declared
 from pyclassifiability.storage.characteristics import characteristics, side_by_side
 from pyclassifiability.storage.fingerprints import Fingerprints, Identities
 from pyclassifiability.storage.model_file import MarkerSettings
 from r_bridge.session import versions
-
-
-class ValidateOptions(msgspec.Struct, frozen=True):
-    """The options of a validation, apart from those for reading its tables."""
-
-    recalibrate: Annotated[
-        Method | None,
-        about("also save a copy with this cohort's baseline risk, or its slope too"),
-    ] = None
 
 
 @replayable(Translation)

@@ -12,9 +12,10 @@ import numpy as np
 import pandas as pd
 from msgspec.inspect import BoolType, VarTupleType
 
+from pyclassifiability.analyses.options import ValidateOptions
 from pyclassifiability.analyses.result import Result
 from pyclassifiability.analyses.saved_model import SavedModel
-from pyclassifiability.analyses.validate.analysis import ValidateOptions, validate
+from pyclassifiability.analyses.validate.analysis import validate
 from pyclassifiability.analyses.validate.result import MarkerValidation, Validation
 from pyclassifiability.cohort.cells import name_key
 from pyclassifiability.cohort.cohort import Cohort

@@ -1,11 +1,10 @@
 """A saved model with its baseline, and perhaps its slope, estimated anew in another cohort."""
 
-from typing import Literal
-
 import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 
+from pyclassifiability.analyses.options import Method
 from pyclassifiability.analyses.saved_model import SavedModel
 from pyclassifiability.cohort.outcomes import Outcome
 from pyclassifiability.errors import InputError
@@ -18,7 +17,6 @@ from pyclassifiability.storage.model_file import Recalibration
 from pyclassifiability.storage.schema import store
 from r_bridge import fits
 
-Method = Literal["baseline", "slope"]
 _FEWEST_EVENTS = 10
 _COLUMNS = ["model", "route", "intercept", "slope", "slope_error"]
 

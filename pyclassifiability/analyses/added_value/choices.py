@@ -1,90 +1,31 @@
-"""The options of an added-value analysis, and the markers, forms and splits that they choose."""
+"""The markers, forms and splits that follow from the options of an added-value analysis."""
 
 from collections.abc import Mapping
 from itertools import permutations
-from typing import Annotated, Any, Literal
+from typing import Any
 
-import msgspec
 import numpy as np
 
 from pyclassifiability.analyses.added_value.evidence import GENE_SCORE, Marker
 from pyclassifiability.analyses.added_value.signatures import Signatures
-from pyclassifiability.analyses.genes import GeneCounts
-from pyclassifiability.analyses.risks.tables import Cutoff
+from pyclassifiability.analyses.options import AddedValueOptions
 from pyclassifiability.analyses.study import (
-    GivenFolds,
-    Horizon,
     centre_splits,
     fates,
     folds_to_score,
     users_splits,
 )
 from pyclassifiability.cohort.cohort import Cohort
-from pyclassifiability.cohort.options import MARKER
 from pyclassifiability.cohort.wording import counted, listed, unused_name
 from pyclassifiability.errors import InputError
 from pyclassifiability.learners.averaged.learner import AllGenes
 from pyclassifiability.learners.design import Form, check_logarithm
 from pyclassifiability.learners.expression import TopGenes
 from pyclassifiability.learners.training import Study
-from pyclassifiability.options import RESAMPLING, Count, Probability, Seed, about, refuse_given
+from pyclassifiability.options import refuse_given
 from pyclassifiability.resampling import splits as draw
 
 _FEWEST_BOOTSTRAP_SAMPLES = 20
-_ENTER_AS = "variables, or markers, to enter as"
-
-
-class AddedValueOptions(msgspec.Struct, frozen=True):
-    """The options that decide an added-value analysis."""
-
-    horizon: Horizon = None
-    signature: Annotated[
-        tuple[str, ...],
-        about("published signatures: GMT, or a table of genes and any weights", "FILE", MARKER),
-    ] = ()
-    random_sets: Annotated[
-        Annotated[int, msgspec.Meta(ge=1, le=100_000)],
-        about("the random gene sets among which each signature is ranked", "N", MARKER),
-    ] = 1000
-    no_gene_score: Annotated[
-        bool, about("beside a signature, do not also learn a score from all genes", None, MARKER)
-    ] = False
-    target_gain: Annotated[
-        Annotated[float, msgspec.Meta(gt=0, lt=0.5)] | None,
-        about("the gain in AUC or c-index to plan a study for (default: the estimate)", "GAIN"),
-    ] = None
-    log: Annotated[tuple[str, ...], about(f"{_ENTER_AS} log(x)", "A,B")] = ()
-    log1p: Annotated[tuple[str, ...], about(f"{_ENTER_AS} log(1 + x)", "A,B")] = ()
-    splines: Annotated[tuple[str, ...], about(f"{_ENTER_AS} ns(x, df = 3)", "A,B")] = ()
-    interactions: Annotated[
-        tuple[str, ...], about("pairs of clinical variables whose products enter too", "A:B,C:D")
-    ] = ()
-    n_genes: Annotated[
-        Count | None, about("a short panel of the N strongest genes, in place of all of them", "N")
-    ] = None
-    gene_counts: GeneCounts = ()
-    cutoff: Cutoff = None
-    categories: Annotated[
-        tuple[Probability, ...],
-        about("the risks at which the NRI's higher categories start (default: the cut-off)", "P,Q"),
-    ] = ()
-    validation: Annotated[
-        Literal["cv", "split", "bootstrap"],
-        about("repeated cross-validation, one split, or the bootstrap", group=RESAMPLING),
-    ] = "cv"
-    repeats: Annotated[
-        Annotated[int, msgspec.Meta(ge=1, le=2000)] | None,
-        about("repeats of cv (default: 20), or bootstrap samples (200)", "N", RESAMPLING),
-    ] = None
-    k: Annotated[
-        Annotated[int, msgspec.Meta(ge=2, le=1_000_000)],
-        about("the number of stratified folds", "K", RESAMPLING),
-    ] = 5
-    test_share: Annotated[
-        Probability | None, about("what a split holds out (default: a third)", "P", RESAMPLING)
-    ] = None
-    folds: GivenFolds = None
-    seed: Seed = 1
 
 
 def chosen_markers(
