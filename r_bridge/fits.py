@@ -44,16 +44,20 @@ def cox(
     return replace(fit, hazard=fit.hazard.reshape(len(np.unique(strata)), -1))
 
 
-def fine_gray(
-    x: ArrayLike, status: ArrayLike, time: ArrayLike, start: ArrayLike, with_errors: bool
-) -> RegressionFit:
-    """Fine-Gray regression of status 1; 2 competes. Standard errors cost more than the fit.
+def fine_gray(x: ArrayLike, status: ArrayLike, time: ArrayLike, start: ArrayLike) -> RegressionFit:
+    """Fine-Gray regression of status 1, with no standard errors; 2 competes.
 
     ``start`` is each patient's predictor at a finite maximum, for ``crr`` to confirm, or else 0.
     """
-    return _as_regression(
-        call("fine_gray_risk", x=x, status=status, time=time, start=start, with_errors=with_errors)
-    )
+    return _as_regression(call("fine_gray_risk", x=x, status=status, time=time, start=start))
+
+
+def drifting_fine_gray(
+    x: ArrayLike, status: ArrayLike, time: ArrayLike, drift: ArrayLike, start: ArrayLike
+) -> NDArray[np.float64]:
+    """The coefficients of ``x``, and then of ``x`` times the ``drift`` at each event time."""
+    reply = call("drifting_fine_gray", x=x, status=status, time=time, drift=drift, start=start)
+    return np.asarray(reply.value)
 
 
 def baseline(

@@ -50,7 +50,7 @@ def proportional_hazards(
     time: ArrayLike,
     strata: ArrayLike | None = None,
 ) -> ChiSquared:
-    """``cox.zph``, or Wald tests of time-varying ``crr`` effects: each term, then all together.
+    """``cox.zph``'s test of each term, and then of all together.
 
     ``terms`` numbers the term of each column of ``x``, none of which may be aliased.
     """

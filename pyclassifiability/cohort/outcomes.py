@@ -56,6 +56,11 @@ class Outcome:
         return min(events, len(self) - events) if self.time is None else events
 
     @property
+    def event_times(self) -> Floats:
+        """The distinct times of the event, in order. Two classes have none."""
+        return np.empty(0) if self.time is None else np.unique(self.time[self.poor])
+
+    @property
     def concordance(self) -> Literal["auc", "c_index"]:
         """The measure of how well a score ranks such patients, as tables name it."""
         return "auc" if self.time is None else "c_index"

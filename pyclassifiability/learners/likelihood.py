@@ -34,34 +34,37 @@ class Logistic:
 
 
 class Hazards:
-    """Fine and Gray's partial likelihood with Breslow's ties: Cox's, if no event competes."""
+    """Fine and Gray's partial likelihood with Breslow's ties: Cox's, if no event competes.
+
+    At the distinct event ``times`` there are so many ``events``. After a competing event, a patient
+    weighs their own ``lingering`` times the chance of being ``uncensored`` at each of those times.
+    """
 
     unit = 1.0
 
     def __init__(self, status: Ints, time: Floats, early: float) -> None:
-        self._times, self._events = np.unique(time[status == EVENT], return_counts=True)
+        self.times, self.events = np.unique(time[status == EVENT], return_counts=True)
         self._order = np.argsort(-time, kind="stable")
         ascending = time[self._order[::-1]]
-        self._at_risk = len(time) - np.searchsorted(ascending, self._times)
-        self._passed = np.searchsorted(self._times, time, side="right")
-        # A patient with a competing event stays at risk, by the chance of being uncensored since.
+        self._at_risk = len(time) - np.searchsorted(ascending, self.times)
+        self._passed = np.searchsorted(self.times, time, side="right")
         ends, censored = np.unique(time[status == CENSORED], return_counts=True)
         followed = len(time) - np.searchsorted(ascending, ends)
         uncensored = np.append(1.0, np.cumprod(1 - censored / followed))
-        self._uncensored = uncensored[np.searchsorted(ends, self._times)]
-        self._lingering = (status == COMPETING) / uncensored[np.searchsorted(ends, time)]
+        self.uncensored = uncensored[np.searchsorted(ends, self.times)]
+        self.lingering = (status == COMPETING) / uncensored[np.searchsorted(ends, time)]
         self._competing = bool((status == COMPETING).any())
         # The weights' scale makes the score's variance equal the information, as evidence assumes.
         weights = self._risk_sums(np.ones((len(time), 1)))[:, 0] ** early
-        weights *= (self._events @ weights) / (self._events @ weights**2)
-        self._counts = self._events * weights
+        weights *= (self.events @ weights) / (self.events @ weights**2)
+        self._counts = self.events * weights
         self._observed = (status == EVENT) * weights[self._passed - 1]
 
     def _risk_sums(self, values: Floats) -> Floats:
         sums: Floats = values[self._order].cumsum(axis=0)[self._at_risk - 1]
         if self._competing:
-            gone = (values * self._lingering[:, None])[self._order].cumsum(axis=0)
-            sums += self._uncensored[:, None] * (gone[-1] - gone[self._at_risk - 1])
+            gone = (values * self.lingering[:, None])[self._order].cumsum(axis=0)
+            sums += self.uncensored[:, None] * (gone[-1] - gone[self._at_risk - 1])
         return sums
 
     def at(self, predictor: Floats) -> tuple[float, Floats, Floats]:
@@ -72,8 +75,8 @@ class Hazards:
         steps = self._counts / total
         exposure = np.append(0.0, steps.cumsum())[self._passed]
         if self._competing:
-            later = np.append((steps * self._uncensored)[::-1].cumsum()[::-1], 0.0)
-            exposure += self._lingering * later[self._passed]
+            later = np.append((steps * self.uncensored)[::-1].cumsum()[::-1], 0.0)
+            exposure += self.lingering * later[self._passed]
         expected = relative * exposure
         value = self._observed @ predictor - self._counts @ np.log(total)
         return float(value), self._observed - expected, expected
@@ -89,7 +92,7 @@ class Hazards:
     def baseline(self, predictor: Floats) -> Hazard:
         """Return Breslow's cumulative hazard."""
         total = self._risk_sums(np.exp(predictor)[:, None])[:, 0]
-        return Hazard(self._times, (self._events / total).cumsum())
+        return Hazard(self.times, (self.events / total).cumsum())
 
 
 class Stratified:

@@ -25,7 +25,7 @@ class Hazard(msgspec.Struct, frozen=True):
     @classmethod
     def at_events(cls, outcome: Outcome, values: Floats) -> Self | None:
         """Return the hazard that has these values at the event times. Two classes have none."""
-        return None if outcome.time is None else cls(np.unique(outcome.time[outcome.poor]), values)
+        return None if outcome.time is None else cls(outcome.event_times, values)
 
     def at(self, time: float | Floats) -> Floats:
         from_0 = np.insert(self.values, 0, 0, axis=-1)

@@ -1,12 +1,14 @@
 """Logistic, Cox and Fine-Gray models: fitted by R, and applied without it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import msgspec
 import numpy as np
 
 from pyclassifiability.arrays import Floats, Ints
 from pyclassifiability.cohort.outcomes import Outcome
+from pyclassifiability.learners import subdistribution
 from pyclassifiability.learners.design import Design, Patients, Term, estimable
 from pyclassifiability.learners.likelihood import climb, likelihood_of
 from pyclassifiability.learners.model import Hazard, Prediction, Problem, UnfittableError, expit
@@ -98,16 +100,14 @@ def as_regression(fit: fits.RegressionFit, terms: Sequence[Term], outcome: Outco
 def estimate(
     x: Floats, outcome: Outcome, strata: Ints | None = None, *, standard_errors: bool = False
 ) -> fits.RegressionFit:
-    """Return R's fit to a design matrix. Fine-Gray's standard errors cost more than the fit."""
+    """Return R's fit to a design matrix. Fine-Gray's has standard errors only if asked."""
     try:
         if outcome.time is None:
             return fits.logistic(x, outcome.status)
         if outcome.kind == "time to event":
             fit = fits.cox(x, outcome.status, outcome.time, strata)
         else:
-            fit = fits.fine_gray(
-                x, outcome.status, outcome.time, _start(x, outcome), standard_errors
-            )
+            fit = fits.fine_gray(x, outcome.status, outcome.time, _start(x, outcome))
     except RStoppedError as error:
         raise UnfittableError(f"{_DIVERGED} ({error})") from error
     bound = np.exp(_LARGEST_PREDICTOR)
@@ -115,6 +115,9 @@ def estimate(
     hazard = fit.hazard if strata is None else fit.hazard.max(axis=0)
     if not np.all((hazard > 1 / bound) & (hazard < bound)):
         raise UnfittableError(_DIVERGED)
+    if standard_errors and outcome.kind == "competing risks":
+        errors = subdistribution.standard_errors(x, outcome, fit.coefficients)
+        return replace(fit, standard_errors=errors)
     return fit
 
 

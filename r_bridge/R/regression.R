@@ -64,7 +64,7 @@ efron_hazard <- function(risk, status, time) {
   cumsum(jumps)[cumsum(tied[tied > 0])]
 }
 
-fine_gray_risk <- function(x, status, time, start, with_errors) {
+fine_gray_risk <- function(x, status, time, start) {
   # crr() stops at an aliased or badly scaled column.
   scaled <- scale(x)
   kept <- independent_columns(scaled)
@@ -72,16 +72,21 @@ fine_gray_risk <- function(x, status, time, start, with_errors) {
   design <- scaled[, kept, drop = FALSE]
   crr <- cmprsk::crr
   init <- qr.coef(qr(design), start)
-  fit <- timed(crr(time, status, design, init = init, gtol = 1e-7, variance = with_errors))
-  coefficients <- errors <- rep(NA_real_, ncol(x))
+  fit <- timed(crr(time, status, design, init = init, gtol = 1e-7, variance = FALSE))
+  coefficients <- rep(NA_real_, ncol(x))
   coefficients[kept] <- fit$coef / spread
-  errors[kept] <- sqrt(diag(fit$var)) / spread
   list(
-    coefficients = coefficients, errors = errors,
+    coefficients = coefficients, errors = NA_real_,
     intercept = -sum(coefficients * colMeans(x), na.rm = TRUE), hazard = cumsum(fit$bfitj),
     # A start other than 0 is a finite maximum already.
     infinite = all(start == 0) && still_moving(fit, design, status, time)
   )
+}
+
+drifting_fine_gray <- function(x, status, time, drift, start) {
+  crr <- cmprsk::crr
+  drifts <- function(times) matrix(drift, length(times), ncol(x))
+  unname(timed(crr(time, status, x, x, drifts, init = start, variance = FALSE))$coef)
 }
 
 # As in separated(): at a true maximum a further Newton step moves nobody. On the way to an

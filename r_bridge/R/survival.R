@@ -7,7 +7,6 @@ chi_squared <- function(statistic, df) {
 proportional_hazards <- function(x, terms, status, time, groups = NULL) {
   x <- scale(x)
   columns <- split(seq_along(terms), terms)
-  if (any(status == 2)) return(constant_subdistribution_ratios(x, columns, status, time))
   blocks <- lapply(columns, function(j) x[, j, drop = FALSE])
   names(blocks) <- sprintf("v%d", seq_along(blocks))
   strata <- survival::strata
@@ -16,16 +15,6 @@ proportional_hazards <- function(x, terms, status, time, groups = NULL) {
   fit <- timed(survival::coxph(formula, blocks, model = TRUE))
   tests <- timed(survival::cox.zph(fit))$table
   chi_squared(tests[, "chisq"], tests[, "df"])
-}
-
-# Wald tests that the Fine-Gray coefficients do not drift with the rank of the event time.
-constant_subdistribution_ratios <- function(x, columns, status, time) {
-  drift <- function(times) matrix(rank(times) / length(times) - 0.5, length(times), ncol(x))
-  crr <- cmprsk::crr
-  fit <- timed(crr(time, status, x, x, drift))
-  tested <- lapply(c(columns, list(seq_len(ncol(x)))), `+`, ncol(x))
-  wald <- vapply(tested, function(j) sum(fit$coef[j] * solve(fit$var[j, j], fit$coef[j])), 0)
-  chi_squared(wald, lengths(tested))
 }
 
 stratified_test <- function(high, groups, status, time) {

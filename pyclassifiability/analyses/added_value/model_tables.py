@@ -5,12 +5,14 @@ from itertools import compress
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
+from scipy.special import chdtrc, ndtr
 
+from pyclassifiability.arrays import Floats, Ints
 from pyclassifiability.cohort.outcomes import OutcomeKind
 from pyclassifiability.cohort.variables import Dictionary, Variable
 from pyclassifiability.learners.design import Term, estimable
 from pyclassifiability.learners.nested import Estimated
+from pyclassifiability.learners.subdistribution import drifts
 from pyclassifiability.learners.training import Study
 from pyclassifiability.measures.intervals import Z_95
 from r_bridge import RError, inference
@@ -66,10 +68,13 @@ def proportional_hazards_table(
     owners = np.repeat(np.arange(len(terms)), [term.width for term in terms])[fitted]
     x = fit.design.matrix()[:, fitted]
     try:
-        tests = inference.proportional_hazards(
-            x, owners, outcome.status, outcome.time, fit.design.strata
-        )
-    except RError as error:
+        if outcome.kind == "competing risks":
+            tests = _wald_tests(*drifts(x, outcome, fit.report.coefficients[fitted]), owners)
+        else:
+            tests = inference.proportional_hazards(
+                x, owners, outcome.status, outcome.time, fit.design.strata
+            )
+    except (RError, np.linalg.LinAlgError) as error:
         return None, [f"Proportional hazards could not be checked. {error}"]
     names = [*(terms[j].name(study.variables) for j in np.unique(owners)), "(all)"]
     columns = {"chi_squared": tests.statistic, "df": tests.df.astype(int), "p_value": tests.p}
@@ -82,6 +87,16 @@ def proportional_hazards_table(
         name = worst.name(study.variables)
         doubts += f" {name!r} departs most, and --strata gives each of its levels its own hazard."
     return pd.DataFrame({"variable": names, **columns}), [doubts] if tests.p[-1] < 0.05 else []
+
+
+def _wald_tests(coefficients: Floats, covariance: Floats, owners: Ints) -> inference.ChiSquared:
+    """Test that each owner's coefficients are 0, and then that all are."""
+    tested = [*(owners == owner for owner in np.unique(owners)), np.ones(len(owners), dtype=bool)]
+    statistic = np.array(
+        [coefficients[j] @ np.linalg.solve(covariance[j][:, j], coefficients[j]) for j in tested]
+    )
+    freedom = np.sum(tested, axis=1, dtype=np.float64)
+    return inference.ChiSquared(statistic, freedom, chdtrc(freedom, statistic))
 
 
 def _could_stratify(term: Term) -> bool:
