@@ -1,5 +1,7 @@
 """The logistic, Cox and Fine-Gray likelihoods, as functions of each patient's predictor."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from pyclassifiability.arrays import Floats, Ints
@@ -44,9 +46,7 @@ class Hazards:
 
     def __init__(self, status: Ints, time: Floats, early: float) -> None:
         self.times, self.events = np.unique(time[status == EVENT], return_counts=True)
-        self._order = np.argsort(-time, kind="stable")
-        ascending = time[self._order[::-1]]
-        self._at_risk = len(time) - np.searchsorted(ascending, self.times)
+        ascending = np.sort(time)
         self._passed = np.searchsorted(self.times, time, side="right")
         ends, censored = np.unique(time[status == CENSORED], return_counts=True)
         followed = len(time) - np.searchsorted(ascending, ends)
@@ -55,23 +55,30 @@ class Hazards:
         self.lingering = (status == COMPETING) / uncensored[np.searchsorted(ends, time)]
         self._competing = bool((status == COMPETING).any())
         # The weights' scale makes the score's variance equal the information, as evidence assumes.
-        weights = self._risk_sums(np.ones((len(time), 1)))[:, 0] ** early
+        weights = self._totals(np.ones(len(time))) ** early
         weights *= (self.events @ weights) / (self.events @ weights**2)
         self._counts = self.events * weights
         self._observed = (status == EVENT) * weights[self._passed - 1]
 
-    def _risk_sums(self, values: Floats) -> Floats:
-        sums: Floats = values[self._order].cumsum(axis=0)[self._at_risk - 1]
+    def _over_risk_sets(self, by_exit: Callable[[Floats], Floats], relative: Floats) -> Floats:
+        """Event times x columns, from weighted sums of patients by the event times they passed."""
+        sums: Floats = by_exit(relative)[:0:-1].cumsum(axis=0)[::-1]
         if self._competing:
-            gone = (values * self.lingering[:, None])[self._order].cumsum(axis=0)
-            sums += self.uncensored[:, None] * (gone[-1] - gone[self._at_risk - 1])
+            gone = by_exit(relative * self.lingering)[:-1].cumsum(axis=0)
+            sums += self.uncensored[:, None] * gone
         return sums
+
+    def _totals(self, relative: Floats) -> Floats:
+        def by_exit(weights: Floats) -> Floats:
+            return np.bincount(self._passed, weights, len(self.times) + 1)[:, None]
+
+        return self._over_risk_sets(by_exit, relative)[:, 0]
 
     def at(self, predictor: Floats) -> tuple[float, Floats, Floats]:
         """Return the log likelihood, and each patient's residual and working weight."""
         predictor = (predictor - predictor.max()).clip(min=-300)
         relative = np.exp(predictor)
-        total = self._risk_sums(relative[:, None])[:, 0]
+        total = self._totals(relative)
         steps = self._counts / total
         exposure = np.append(0.0, steps.cumsum())[self._passed]
         if self._competing:
@@ -83,16 +90,21 @@ class Hazards:
 
     def information(self, design: Floats, predictor: Floats, weight: Floats) -> Floats:
         """Return the observed information (columns by columns)."""
-        relative = np.exp((predictor - predictor.max()).clip(min=-300))[:, None]
-        means = self._risk_sums(design * relative)
-        means *= np.sqrt(self._counts)[:, None] / self._risk_sums(relative)
+        from scipy.sparse import csc_array  # It is slow to load, and predicting needs none of it.
+
+        def by_exit(weights: Floats) -> Floats:
+            cells = weights, self._passed, np.arange(len(design) + 1)
+            return np.asarray(csc_array(cells, shape=(len(self.times) + 1, len(design))) @ design)
+
+        relative = np.exp((predictor - predictor.max()).clip(min=-300))
+        scales = np.sqrt(self._counts) / self._totals(relative)
+        means = self._over_risk_sets(by_exit, relative) * scales[:, None]
         scaled = design * np.sqrt(weight)[:, None]
         return scaled.T @ scaled - means.T @ means
 
     def baseline(self, predictor: Floats) -> Hazard:
         """Return Breslow's cumulative hazard."""
-        total = self._risk_sums(np.exp(predictor)[:, None])[:, 0]
-        return Hazard(self.times, (self.events / total).cumsum())
+        return Hazard(self.times, (self.events / self._totals(np.exp(predictor))).cumsum())
 
 
 class Stratified:

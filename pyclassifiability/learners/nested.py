@@ -63,7 +63,8 @@ class Nested(Learner, frozen=True):
         if not design.terms:
             return Estimated(regress(design, outcome), design, None)
         report = estimate(design.matrix(), outcome, design.strata, standard_errors=standard_errors)
-        return Estimated(as_regression(report, design.terms, outcome), design, report)
+        model = training.once(self, lambda _: as_regression(report, design.terms, outcome))
+        return Estimated(model, design, report)
 
 
 def nested_learners(alone: Marker, beside_clinical: Marker) -> dict[str, Nested]:

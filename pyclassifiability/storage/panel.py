@@ -48,7 +48,7 @@ class Anchors(msgspec.Struct, frozen=True):
     @classmethod
     def learn(cls, genes: Sequence[str], values: Floats) -> Self:
         medians = np.median(values, axis=0)
-        distances = _distance_and_shift(values - medians)[0]
+        distances = _distance(values - medians)
         levels = np.median(values - medians, axis=1)
         spread = np.quantile(np.abs(levels), 0.9, method="lower") / 1.645
         return cls(tuple(genes), medians, float(spread), float(np.median(distances)) / 10)
@@ -110,9 +110,11 @@ class Panel(msgspec.Struct, frozen=True, omit_defaults=True):
         """Summarise the ``used`` columns of a training matrix of patients by genes."""
         values, scale = expression[:, used], options.scale or "log"
         medians = np.median(values, axis=0)
-        distance, shift = _distance_and_shift(values - medians)
+        distance, shift = _distance(values - medians), _shift(values - medians)
         broad, own = (_anchor_columns(expression, x, scale) for x in (np.arange(len(genes)), used))
-        sound = _sound(values) & _sound(expression[:, broad])
+        anchoring = expression[:, broad]
+        sound = _sound(distance, len(used))
+        sound &= _sound(_distance(anchoring - np.median(anchoring, axis=0)), len(broad))
         low, high = float(distance[sound].min()), float(distance[sound].max())
         distances = (low, float(np.median(distance)), high)
         largest_shift = float(shift[sound].max())
@@ -224,7 +226,7 @@ class Panel(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def _check_scale(self, values: Floats, samples: list[str], source: str, scale: Scale) -> None:
         low, middle, high = self.distances
-        distance, shift = _distance_and_shift(values - self.medians)
+        distance, shift = _distance(values - self.medians), _shift(values - self.medians)
         many_genes = len(self.genes) >= _MANY_GENES
         largest_shift = self.largest_shift
         if many_genes and not self.anchors and high > 5 * middle > 0:
@@ -254,7 +256,7 @@ class Panel(msgspec.Struct, frozen=True, omit_defaults=True):
         if len(distinct) < _MANY_PATIENTS:
             return
         usual, medians = self.distances[1], np.median(distinct, axis=0)
-        spread = np.median(_distance_and_shift(distinct - medians)[0])
+        spread = np.median(_distance(distinct - medians))
         shift = np.median(medians - self.medians)
         if abs(shift) > 1.5 * usual or not 1 / _SPREAD_FACTOR <= spread / usual <= _SPREAD_FACTOR:
             raise _scale_error(
@@ -289,11 +291,10 @@ def refuse_mostly_missing(gaps: Bools, samples: list[str], source: str) -> None:
         )
 
 
-def _sound(values: Floats) -> Bools:
-    """Tell which training samples lie at an ordinary distance from the genes' medians."""
-    if values.shape[1] < _MANY_GENES:  # A few genes can truly be far out together.
-        return np.ones(len(values), dtype=bool)
-    distance = _distance_and_shift(values - np.median(values, axis=0))[0]
+def _sound(distance: Floats, genes: int) -> Bools:
+    """Tell which training samples lie at an ordinary distance from so many genes' medians."""
+    if genes < _MANY_GENES:  # A few genes can truly be far out together.
+        return np.ones(len(distance), dtype=bool)
     low, middle, high = np.quantile(distance, [_ODD_SHARE, 0.5, 1 - _ODD_SHARE])
     return np.asarray((distance >= min(low, middle / 3)) & (distance <= max(high, 3 * middle)))
 
@@ -324,6 +325,10 @@ def _scale_error(source: str, evidence: str) -> InputError:
     )
 
 
-def _distance_and_shift(differences: Floats) -> tuple[Floats, Floats]:
-    distance = np.hypot.reduce(differences, axis=1, initial=0) / np.sqrt(differences.shape[1])
-    return distance, np.abs(np.median(differences, axis=1))
+def _distance(differences: Floats) -> Floats:
+    squares = np.einsum("ij,ij->i", differences, differences)
+    return np.asarray(np.sqrt(squares / differences.shape[1]))
+
+
+def _shift(differences: Floats) -> Floats:
+    return np.asarray(np.abs(np.median(differences, axis=1)))

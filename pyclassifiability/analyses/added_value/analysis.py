@@ -71,7 +71,7 @@ from pyclassifiability.storage.model_file import MarkerSettings
 from r_bridge.session import versions
 
 # Up to these sizes, one fit takes a fraction of a second.
-_FEW_PATIENTS, _FEW_CELLS = 500, 1_000_000
+_FEW_PATIENTS, _FEW_CELLS = 2000, 2_000_000
 _ALL_GENES = "all genes"
 # The assay's policies are judged in a quarter of the repeats, but in at least this many.
 _FEWEST_FOR_WHOM = 5
@@ -149,7 +149,7 @@ def added_value(
     brief = len(study) <= _FEW_PATIENTS and len(study) * study.gene_count <= _FEW_CELLS
     execution, identity = Execution(jobs, client, checkpoint), (record, splits.folds)
     with Workers(
-        plan, execution, identity, most_tasks=len(splits.folds), brief_tasks=brief
+        plan, execution, identity, most_tasks=len(splits.distinct), brief_tasks=brief
     ) as workers:
         everything = evaluate(
             workers,

@@ -47,11 +47,13 @@ class Genes:
             basis = np.eye(patients)
             image = gram = sum((z @ z.T for z in self._blocks()), 0 * basis) / self._varying
         else:
-            # Subspace iteration keeps time and memory linear in the number of patients.
-            image = np.random.default_rng(0).normal(size=(patients, min(most, genes) + 10))
-            for _ in range(3):
-                basis = qr(image, mode="economic", check_finite=False)[0]
-                image = sum((z @ (z.T @ basis) for z in self._blocks()), 0 * basis) / self._varying
+            # Subspace iteration keeps time and memory linear in the number of patients. Its first
+            # steps only point the way, for which single precision is enough.
+            basis = np.random.default_rng(0).normal(size=(patients, min(most, genes) + 10))
+            for precision in np.float32, np.float64:
+                rough = self._gram_times(basis.astype(np.float32)).astype(precision)
+                basis = qr(rough, mode="economic", check_finite=False)[0]
+            image = self._gram_times(basis)
             gram = basis.T @ image
         values, vectors = eigh(gram, driver="evd", check_finite=False)
         kept = np.flatnonzero(values > 1e-8 * patients)[::-1][:most]
@@ -89,6 +91,10 @@ class Genes:
 
     def _blocks(self) -> Iterator[Floats]:
         return iter(self._kept) if self._kept else self._standardised_blocks()
+
+    def _gram_times(self, columns: Floats) -> Floats:
+        blocks = (z.astype(columns.dtype, copy=False) for z in self._blocks())
+        return sum((z @ (z.T @ columns) for z in blocks), 0 * columns) / self._varying
 
     def _products(self, rows: Floats) -> Floats:
         return np.hstack([rows[:, :0], *(rows @ z for z in self._blocks())])

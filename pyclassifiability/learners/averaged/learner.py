@@ -1,6 +1,7 @@
 """Averaging over no split and the most promising splits, and the gene score of that model."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import msgspec
@@ -65,6 +66,10 @@ class _Evidence:
         scales = np.r_[_INTERCEPT_SCALE, slopes, np.full(centres.shape[1], self.likelihood.unit)]
         return np.column_stack([*blocks, centres - centres.mean(axis=0)]), scales
 
+    @cached_property
+    def signature(self) -> Signature:
+        return self.signatures([])[0]
+
     def signatures(self, groups: list[Bools]) -> list[Signature]:
         """Return everyone's signature, and then each group's."""
         everyone = np.ones(len(self.distinct), dtype=bool)
@@ -111,6 +116,9 @@ class Averaged(Learner, frozen=True):
         return self.average(training).model
 
     def average(self, training: TrainingSet) -> Average:
+        return training.once(self, self._average)
+
+    def _average(self, training: TrainingSet) -> Average:
         evidence = _Evidence(training)
         smooths = evidence.smooths()
         candidates = list(_candidates(evidence, *evidence.columns(smooths)))
@@ -166,7 +174,7 @@ class AllGenes(msgspec.Struct, frozen=True):
     def prevalidate(self, training: TrainingSet) -> Prevalidated:
         evidence = training.fitted(_Evidence)
         columns = evidence.columns(evidence.smooths() if self.beside_clinical else [])
-        genes, (signature,) = evidence.genes.components, evidence.signatures([])
+        genes, signature = evidence.genes.components, evidence.signature
         family = Family(evidence.likelihood, genes, signature, *columns)
         values = family.left_out()[1]
         # Its size says how strong the evidence is, and would leave its coefficient unreadable.
