@@ -50,9 +50,8 @@ class Genes:
             # Subspace iteration keeps time and memory linear in the number of patients. Its first
             # steps only point the way, for which single precision is enough.
             basis = np.random.default_rng(0).normal(size=(patients, min(most, genes) + 10))
-            for precision in np.float32, np.float64:
-                rough = self._gram_times(basis.astype(np.float32)).astype(precision)
-                basis = qr(rough, mode="economic", check_finite=False)[0]
+            basis = _orthonormal(self._gram_times(basis.astype(np.float32)))
+            basis = _orthonormal(self._gram_times(basis).astype(np.float64))
             image = self._gram_times(basis)
             gram = basis.T @ image
         values, vectors = eigh(gram, driver="evd", check_finite=False)
@@ -124,3 +123,7 @@ class Genes:
             scale = 1 / spread if spread > 1e-9 else 0.0
             signatures.append(Signature(pool, weights * scale, values * scale))
         return signatures
+
+
+def _orthonormal(columns: Floats) -> Floats:
+    return qr(columns, mode="economic", check_finite=False)[0]
