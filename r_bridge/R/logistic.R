@@ -16,10 +16,12 @@ stepwise_logistic <- function(x, levels, y, direction, penalty) {
   variables <- names(frame)
   full <- reformulate(c("1", variables), "y", env = environment())
   start <- if (direction == "forward") y ~ 1 else full
-  fit <- timed(glm(start, logit_family, frame))
+  # Each step would otherwise build the design matrix twice, and search for terms to add.
+  fit <- timed(glm(start, logit_family, frame, x = TRUE))
+  scope <- if (direction == "backward") list() else full
   step_aic <- MASS::stepAIC
   # A binomial's scale is 1. Unless told so, stepAIC summarises every model to find it.
-  fit <- timed(step_aic(fit, full, scale = 1, direction = direction, trace = 0, k = penalty))
+  fit <- timed(step_aic(fit, scope, scale = 1, direction = direction, trace = 0, k = penalty))
   logistic_summary(fit, match(attr(fit$terms, "term.labels"), variables))
 }
 
