@@ -3,6 +3,7 @@
 import datetime
 import gzip
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -45,6 +46,18 @@ def written(folder, suffix="sav", **metadata):
 def test_cells_are_read_as_they_were_written(tmp_path, suffix):
     table = read_table(written(tmp_path, suffix))
     assert table.iloc[0].tolist() == ["007", "50", "1", "0", "2020-01-31"]
+
+
+def test_a_sas_data_set_that_haven_wrote(tmp_path):
+    whole = (Path(__file__).parent / "r_objects" / "patients.sas7bdat").read_bytes()
+    (path := tmp_path / "patients").write_bytes(whole)
+    assert read_table(path).iloc[0].tolist() == ["007", "50", "1", "0", "2020-01-31"]
+    cohort = read_cohort(None, path, variables=["type"], outcome="dead", where="!is.na(age)")
+    assert cohort.codes.ravel().tolist() == [1, 2, 3, 1, 2]
+    assert cohort.outcome.poor.tolist() == [False, True, True, False, True]
+    path.write_bytes(whole[:-90])
+    with pytest.raises(InputError, match="patients cannot be read as SAS"):
+        read_table(path)
 
 
 @pytest.mark.parametrize("suffix", ["sav", "dta"])

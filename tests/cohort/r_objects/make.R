@@ -1,5 +1,5 @@
-# Makes the Bioconductor objects in this folder from made-up numbers. Run it here, in an R that has
-# Biobase, SummarizedExperiment and limma; the tests read them in an R that need not.
+# Makes the files in this folder from made-up numbers. Run it here, in an R that has
+# Biobase, SummarizedExperiment, limma and haven; the tests read them in an R that need not.
 suppressPackageStartupMessages({
   library(Biobase)
   library(SummarizedExperiment)
@@ -23,3 +23,7 @@ saveRDS(SummarizedExperiment(assays, rowRanges = ranges, colData = columns), "tw
 saveRDS(new("EList", list(E = values, targets = patients)), "elist.rds", compress = "xz")
 unrelated <- function() NULL
 save(values, patients, unrelated, file = "workspace.RData", compress = "bzip2")
+haven::write_sas(data.frame(
+  id = c("007", "b", "c", "d", "e", "f"), age = c(50, 60, 70, 90, 999, NA),
+  type = c(1, 2, 3, 1, 2, 9), dead = c(0, 1, 1, 0, 1, 0), seen = as.Date("2020-01-31")
+), "patients.sas7bdat")
