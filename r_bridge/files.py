@@ -81,11 +81,5 @@ def write_data_frame(columns: Mapping[str, object], path: Path) -> None:
     """Each column is an array of numbers or of bools, or a list of text. NaN and "" become NA."""
     values = {f"column{j}": column for j, column in enumerate(columns.values())}
     logical = [isinstance(c, np.ndarray) and c.dtype == bool for c in columns.values()]
-    call(
-        "write_data_frame",
-        path=str(path),
-        names=list(columns),
-        logical=logical,
-        seed=None,
-        **values,
-    )
+    values |= {"path": str(path), "names": list(columns), "logical": logical}
+    call("write_data_frame", seed=None, **values)

@@ -9,9 +9,17 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from pyclassifiability.arrays import Bools, Floats, Ints
-from pyclassifiability.cohort.cells import holds_words, is_missing, is_number, name_key, read_number
+from pyclassifiability.cohort.cells import (
+    either_number,
+    holds_words,
+    is_missing,
+    is_number,
+    name_key,
+)
 from pyclassifiability.cohort.ids import as_ids, repeats
 from pyclassifiability.cohort.options import CohortOptions
 from pyclassifiability.cohort.table import HEADER, INDEX, Table
@@ -126,10 +134,12 @@ def read_assays(
     by_column = id_place == HEADER
     table = _values_only(expression, id_place, set(matched.values()), options)
     sample_axis, gene_axis = table.frame.axes[::-1] if by_column else table.frame.axes
-    names = gene_axis.astype("string[pyarrow]")  # Arrow searches all the names in one pass.
+    names = pa.array(gene_axis, pa.string())  # Arrow searches all the names in one pass.
     where = {sample: j for j, sample in enumerate(sample_axis)}
     positions = {ours: where[theirs] for ours, theirs in matched.items()}
-    labels, notes = _distinct_genes(names)
+    labels, notes = _distinct_genes(gene_axis.tolist())
+    if len(dates := gene_axis[_named(names, _DATE)]):
+        notes.append(f"Gene ids that a spreadsheet has turned into dates: {listed(dates)}.")
     assays = Assays(table, by_column, labels, np.arange(len(names)), positions)
 
     controls = _named(names, _CONTROL)
@@ -145,7 +155,7 @@ def read_assays(
         f"Control probes of {table.source} set aside": controls,
         f"Clinical data in {table.source} not used as genes": clinical_data,
     }
-    notes += [f"{kind}: {listed(names[x], _LISTED)}." for kind, x in aside.items() if x.any()]
+    notes += [f"{kind}: {listed(gene_axis[x], _LISTED)}." for kind, x in aside.items() if x.any()]
     places = np.flatnonzero(~np.any(list(aside.values()), axis=0))
     if not len(places):
         raise InputError(
@@ -161,8 +171,8 @@ def read_assays(
     return replace(assays, table=table.noting(*notes), places=places)
 
 
-def _named(names: pd.Index, pattern: str) -> Bools:
-    return np.array(names.str.fullmatch(f"({pattern})", case=False), dtype=bool)
+def _named(names: pa.Array, pattern: str) -> Bools:
+    return np.array(pc.match_substring_regex(names, f"^({pattern})$", ignore_case=True))
 
 
 def _values_only(table: Table, id_place: int, samples: set[str], options: CohortOptions) -> Table:
@@ -189,9 +199,8 @@ def _values_only(table: Table, id_place: int, samples: set[str], options: Cohort
 def _gene_id_place(table: Table, annotation: list[int]) -> int:
     """The first column that tells the rows apart or, failing any, the one that comes nearest."""
     places = [INDEX] if table.rows is None else []
-    places += [j for j in annotation if name_key(table.heading(j)) not in _NEVER_IDS] or annotation[
-        :1
-    ]
+    likely = [j for j in annotation if name_key(table.heading(j)) not in _NEVER_IDS]
+    places += likely or annotation[:1]
     enough = _DISTINCT_SHARE * len(table) - 1
     # Without any names, the genes are known by their row numbers.
     named = [place for place in places if not table.is_row_counter(place)] or places[:1] or [INDEX]
@@ -219,9 +228,9 @@ def _as_slice(places: Ints) -> slice | Ints:
     return slice(places[0], places[-1] + 1) if adjacent else places
 
 
-def _distinct_genes(ids: pd.Index) -> tuple[tuple[str, ...], list[str]]:
+def _distinct_genes(ids: list[str]) -> tuple[tuple[str, ...], list[str]]:
     """Gene names, with each repeat numbered so that its row stays apart; and notes."""
-    names, notes = [name or "unnamed" for name in ids.tolist()], []
+    names, notes = [name or "unnamed" for name in ids], []
     if len(set(names)) < len(names):
         repeated = repeats(names)
         notes.append(
@@ -234,25 +243,23 @@ def _distinct_genes(ids: pd.Index) -> tuple[tuple[str, ...], list[str]]:
                 while names[i] in taken:
                     seen[name] += 1
                     names[i] = f"{name} ({seen[name]})"
-    if len(dates := ids[_named(ids, _DATE)]):
-        notes.append(f"Gene ids that a spreadsheet has turned into dates: {listed(dates)}.")
     return tuple(names), notes
 
 
 def _copied_columns(
-    assays: Assays, names: pd.Index, clinical: Table, wide: bool, options: CohortOptions
+    assays: Assays, names: pa.Array, clinical: Table, wide: bool, options: CohortOptions
 ) -> list[int]:
     """The positions on the genes' axis that repeat a clinical column, in name and in values."""
     shared = clinical.only([x for x in clinical.ids() if x in assays.positions][:_COMPARED])
     chosen, frame = [assays.positions[sample] for sample in shared.ids()], assays.table.frame
     # Where every gene is a clinical column too, being one proves nothing.
     suspects = _clinical_columns(shared, options) if wide else range(shared.frame.shape[1])
-    headings = _spellings(pd.Index(shared.ids(HEADER), dtype=names.dtype)).tolist()
+    headings = _spellings(pa.array(shared.ids(HEADER), pa.string())).to_pylist()
     columns, spellings, copies = {headings[k]: k for k in suspects}, _spellings(names), []
-    for j in np.flatnonzero(spellings.isin(list(columns))).tolist():
+    for j in np.flatnonzero(pc.is_in(spellings, pa.array(columns.keys(), pa.string()))).tolist():
         # A gene may share its name with a column, as ESR1 may, so the values must agree too.
         cells = frame.iloc[j, chosen] if assays.by_column else frame.iloc[chosen, j]
-        if all(map(_same, as_ids(cells), shared.ids(columns[spellings[j]]))):
+        if all(map(_same, as_ids(cells), shared.ids(columns[spellings[j].as_py()]))):
             copies.append(j)
     return copies
 
@@ -291,17 +298,13 @@ def _margin(order: range, is_clinical: Callable[[int], bool]) -> set[int]:
     return set(filter(is_clinical, order))  # No run of genes shows where they begin.
 
 
-def _spellings(names: pd.Index) -> pd.Index:
+def _spellings(names: pa.Array) -> pa.Array:
     """A cruder `name_key`, which is quick enough for every gene."""
-    return names.str.lower().str.replace("[ ._]", "", regex=True)
-
-
-def _number(text: str) -> float | None:
-    return read_number(text, "," if read_number(text, ".") is None else ".")
+    return pc.replace_substring_regex(pc.utf8_lower(names), "[ ._]", "")
 
 
 def _same(one: str, other: str) -> bool:
-    first, second = _number(one), _number(other)
+    first, second = either_number(one), either_number(other)
     if first is None or second is None:
         return one.casefold() == other.casefold() or (is_missing(one) and is_missing(other))
     return bool(np.isclose(first, second))
@@ -309,5 +312,5 @@ def _same(one: str, other: str) -> bool:
 
 def _is_coarse(texts: list[str]) -> bool:
     """Whether the values vary but have one decimal at most, as ages, sizes and codes do."""
-    numbers = {number for text in texts if (number := _number(text)) is not None}
+    numbers = {number for text in texts if (number := either_number(text)) is not None}
     return len(numbers) > 1 and all(number == round(number, 1) for number in numbers)

@@ -30,6 +30,7 @@ def _number_pattern(mark: str, grouping: str) -> re.Pattern[str]:
 
 
 _NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+_USUAL_NUMBER = re.compile(r"-?\d+(?:\.\d+)?", re.ASCII)
 # A typographic minus, and characters that cannot be seen.
 _TYPED_AS = str.maketrans("\u2212", "-", "\0\u200b\u200e\u200f\u2060\ufeff")
 _WHOLE_WITH_ZEROS = re.compile(r"(-?\d+)(?:\.0+|,00?)")
@@ -50,7 +51,9 @@ def as_text(value: object) -> str:
 
 
 def _plain(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).translate(_TYPED_AS).casefold().split())
+    if not text.isascii() or "\0" in text:
+        text = unicodedata.normalize("NFKC", text).translate(_TYPED_AS)
+    return " ".join(text.casefold().split())
 
 
 def level_key(text: str) -> str:
@@ -71,15 +74,21 @@ def is_missing(text: str) -> bool:
 
 def read_number(text: str, mark: Mark) -> float | None:
     """The number that the text is with this decimal mark, or None. Thousands may be grouped."""
+    if mark == "." and _USUAL_NUMBER.fullmatch(text):
+        return float(text)
     plain = _plain(text)
     if not _NUMBER[mark].fullmatch(plain):
         return None
     return float(re.sub(rf"[^\w{mark}+-]", "", plain).replace(",", "."))
 
 
+def either_number(text: str) -> float | None:
+    """The number that the text is with a decimal point or, failing that, a decimal comma."""
+    return read_number(text, ",") if (number := read_number(text, ".")) is None else number
+
+
 def is_number(text: str) -> bool:
-    plain = _plain(text)
-    return any(pattern.fullmatch(plain) for pattern in _NUMBER.values())
+    return either_number(text) is not None
 
 
 def holds_words(texts: Iterable[str]) -> bool:

@@ -10,7 +10,7 @@ from pyclassifiability.cohort.encoding import as_factor
 from pyclassifiability.cohort.options import CohortOptions
 from pyclassifiability.cohort.outcomes import Outcome
 from pyclassifiability.cohort.table import Table
-from pyclassifiability.cohort.wording import name_words
+from pyclassifiability.cohort.wording import name_words, p_in_words
 from pyclassifiability.errors import InputError
 
 _BATCH_WORDS = re.compile(
@@ -52,13 +52,12 @@ def suspected_centres(table: Table, outcome: Outcome, options: CohortOptions) ->
         known, count = codes >= 0, int(codes.max()) + 1
         if not 2 <= count <= known.sum() / _PATIENTS_PER_LEVEL:
             continue
-        p_value = chdtrc(count - 1, _chi_squared(codes[known], outcome.take(known)))
+        p_value = float(chdtrc(count - 1, _chi_squared(codes[known], outcome.take(known))))
         if p_value < _LEVEL:
-            test = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
             sentences.append(
                 f"Column {name!r} looks like a centre or a batch, and the outcome differs between "
-                f"its {count} values ({test}). Genes that only tell these apart would seem to "
-                f"predict. To prevent that, give --centre {name!r}."
+                f"its {count} values ({p_in_words(p_value)}). Genes that only tell these apart "
+                f"would seem to predict. To prevent that, give --centre {name!r}."
             )
     return sentences
 

@@ -16,10 +16,11 @@ from pyclassifiability.cohort.variables import Dictionary, as_time_unit
 from pyclassifiability.cohort.wording import listed
 from pyclassifiability.errors import InputError
 
+_REDCAP = "variable/fieldname"
 # Each column of a dictionary, with the headings that it is known by. The first found counts.
 _HEADINGS = {
-    "variable": ("variable", "variablename", "name", "column"),
-    "label": ("label", "variablelabel", "description"),
+    "variable": ("variable", "variablename", "name", "column", _REDCAP),
+    "label": ("label", "variablelabel", "fieldlabel", "description"),
     "unit": ("unit", "units"),
     "reference": ("reference", "referencelevel", "referencecategory", "ref"),
 }
@@ -63,7 +64,7 @@ def read_entries(table: Table, options: CohortOptions) -> dict[str, Entry]:
     """
     if options.dictionary is None:
         return {}
-    source, rows = _rows(options.dictionary)
+    source, rows = _rows(options.dictionary, table)
     entries: dict[int, Entry] = {}
     for name, entry in rows:
         try:
@@ -133,7 +134,7 @@ def _level(factor: pd.Series, reference: str, where: str) -> str:
     )
 
 
-def _rows(recorded: str | list[dict[str, str]]) -> tuple[str, list[tuple[str, Entry]]]:
+def _rows(recorded: Any, table: Table) -> tuple[str, list[tuple[str, Entry]]]:
     """Return what messages call the dictionary, and its rows, each with the name of its column."""
     from pyclassifiability.cohort.read import read_table  # That module needs `Cohort`.
 
@@ -161,6 +162,8 @@ def _rows(recorded: str | list[dict[str, str]]) -> tuple[str, list[tuple[str, En
         if given and not name:
             raise InputError(f"{source} has no variable beside {listed(given.values())}. Name it.")
         rows += [(name, Entry(**given))] * bool(name)
+    if _REDCAP in map(name_key, frame.columns):  # It lists fields that no export has as columns.
+        rows = [row for row in rows if table.matches(row[0])]
     return source, rows
 
 

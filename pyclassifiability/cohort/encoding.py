@@ -41,16 +41,13 @@ def _levels(column: pd.Series) -> tuple[str, ...] | None:
     return levels
 
 
-def encode(
-    frame: pd.DataFrame | Table, variables: Sequence[Variable], *, strict: bool = True
-) -> Floats:
+def encode(frame: pd.DataFrame | Table, variables: Sequence[Variable]) -> Floats:
     """Patients by variables: numbers as they are, and levels as their codes from 0.
 
-    Columns are found by name. A missing value is an error. So is an unknown level, unless
-    ``strict`` is false, when its code is -1.
+    Columns are found by name. A missing value is an error, and so is an unknown level.
     """
     table = as_table(frame)
-    codes = encode_with_gaps(table, variables, strict=strict)
+    codes = encode_with_gaps(table, variables)
     if np.isnan(codes).any():
         row, j = np.argwhere(np.isnan(codes))[0]
         raise InputError(
@@ -61,7 +58,7 @@ def encode(
 
 
 def encode_with_gaps(table: Table, variables: Sequence[Variable], *, strict: bool = True) -> Floats:
-    """As `encode`, with NaN where a value is missing."""
+    """As `encode`, with NaN where a value is missing; unless ``strict``, -1 for a new level."""
     codes = np.empty((len(table), len(variables)))
     for j, variable in enumerate(variables):
         column = table.column(variable.name)

@@ -17,6 +17,7 @@ from pyclassifiability.cohort.wording import listed
 from pyclassifiability.errors import InputError
 
 _REPEATED_ID = re.compile(r" \(\d+\)$")
+_ENTREZ_ID = re.compile(r"(?<=\w)\|\d+$")  # As in Firehose's 'ESR1|2099'.
 _GEO_TABLE = re.compile(r'"?!\w+_table_(begin|end)')
 _ID = re.compile(r"id|entrez|gene|locus", re.IGNORECASE)
 _DECIMAL = re.compile(r"-?\d*[.,]\d+([eE][-+]?\d+)?")
@@ -30,9 +31,9 @@ class GeneIndex:
     def __init__(self, genes: Sequence[str]) -> None:
         rows = defaultdict(list)
         for position, gene in enumerate(genes):
-            rows[_REPEATED_ID.sub("", gene)].append(position)
-            if _REPEATED_ID.search(gene):
-                rows[gene].append(position)
+            plain = _REPEATED_ID.sub("", gene)
+            for name in dict.fromkeys([plain, _ENTREZ_ID.sub("", plain), gene]):
+                rows[name].append(position)
         self._rows, self._spellings = list(rows.values()), Spellings(list(rows))
 
     def find(self, names: Iterable[str]) -> dict[str, list[int]]:
@@ -135,6 +136,8 @@ def _rows(source: Source, lines: Iterator[str]) -> Iterator[list[str]]:
         next(filter(_GEO_TABLE.match, lines), None)
         table = takewhile(lambda line: not _GEO_TABLE.match(line), lines)
         return ([cell.strip('"\r\n') for cell in line.split("\t")] for line in table)
+    elif sheets.is_bare_list(source):
+        return (row[:1] for row in sheets.tabbed_rows(lines))
     else:
         skipped = len(list(islice(lines, 2 * (source.kind == "GCT"))))
         sheet = sheets.open_text(lines, source.name, skipped)

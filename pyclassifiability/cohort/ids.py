@@ -7,13 +7,17 @@ from functools import cached_property, partial
 from itertools import product, takewhile
 from typing import NamedTuple, Self
 
-from pyclassifiability.cohort.cells import as_text
+from pyclassifiability.cohort.cells import as_text, level_key
 
-_EXTENSIONS = r"(?:bam|sam|cram|cel|f(?:ast)?q|counts?|htseq|results|rcc|idat|sf|h5|txt|[ct]sv)"
+_EXTENSIONS = r"(?:bam|sam|cram|cel|f(?:ast)?q|counts?|htseq|results|rcc|idat|sf|h5|txt|[ct]sv|tab)"
 _FILE = re.compile(rf"(?:\.{_EXTENSIONS})+(?:\.gz)?$|(?=^(?:\.*/|\w:\\))", re.IGNORECASE)
+_PUNCTUATION, _MADE_X = re.compile(r"[\W_]"), re.compile(r"^x(?=[\d.])")
 _SEPARATOR = re.compile(r"[/\\]")
-# Ensembl's and RefSeq's. Elsewhere a final '.1' may be all that tells two ids apart.
-_VERSIONED = re.compile(r"(ENS[A-Z]+\d{6,}|[NX][MRP]_\d+)\.\d+(?:_\d+)?")
+# An id with an addition that can be left out.
+_ADDED_TO = re.compile(
+    r"(ENS[A-Z]+\d{6,}|[NX][MRP]_\d+)\.\d+(?:_\d+)?"  # Elsewhere '.1' may tell two ids apart.
+    r"|(.+)[._ ](?i:[fr]pkm|tpm|cpm|counts?|avg_signal)"  # What was measured in a sample
+)
 _PATIENT = r"TCGA[-._]([A-Z\d]{2})[-._]([A-Z\d]{4})"
 _TCGA_PATIENT = re.compile(_PATIENT, re.IGNORECASE)
 _BARCODE = re.compile(rf"{_PATIENT}(?:[-._](\d\d[A-Z]?)(?:[-._].*)?)?", re.IGNORECASE)
@@ -78,7 +82,7 @@ def tcga_patient(text: str) -> str | None:
 
 def id_key(sample: str) -> str:
     """What an id shares with the form that R's ``make.names`` gives it, in any letter case."""
-    return re.sub(r"^x(?=[\d.])", "", re.sub(r"[\W_]", ".", sample.casefold()))
+    return _MADE_X.sub("", _PUNCTUATION.sub(".", sample.casefold()))
 
 
 def _file_stem(text: str) -> str:
@@ -86,9 +90,11 @@ def _file_stem(text: str) -> str:
 
 
 def _bare_key(text: str) -> str:
-    """The key of an id without a gene's version, or a file's folder and extension."""
-    versioned = _VERSIONED.fullmatch(text)
-    return id_key(versioned[1] if versioned else _file_stem(text))
+    """The key of an id without such an addition, a folder and extension, or a float's '.0'."""
+    if text.isascii() and text.isalnum():  # Most genes are, and there are many.
+        return id_key(text)
+    found = _ADDED_TO.fullmatch(stem := _file_stem(text))
+    return id_key(level_key((found[1] or found[2]) if found else stem))
 
 
 class Spellings:

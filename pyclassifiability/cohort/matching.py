@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pyclassifiability.cohort.assays import TOTALS, Assays, read_assays
+from pyclassifiability.cohort.cells import is_number
 from pyclassifiability.cohort.ids import (
     NOT_TUMOUR,
     OTHER_TUMOUR,
@@ -122,7 +123,7 @@ def _best_join(clinical: Table, expression: Table, options: CohortOptions) -> _J
                 continue
             pairs = candidate.match(spelt)
             shared = len(set(pairs.values()))
-            numbers = all(ids[i].isdigit() for i in pairs)
+            numbers = all(is_number(ids[i]) for i in pairs)
             # A few of many numbered rows are numbered genes rather than samples.
             if numbers and there != HEADER and not options.samples_in and 2 * shared < len(others):
                 continue

@@ -27,7 +27,7 @@ _ID_COLUMN = re.compile(rf".*id|(.* )?({_ID_WORDS}|name)")
 _PATIENT_COLUMN = re.compile(
     r"(.* )?(patient|pat|pt|subject|u?subj|participant|donor|individual|person|case)s?"
     rf" ?(submitter |uu)?{_ID_WORDS}"
-    r"|(characteristics )?(patient|subject|individual|participant|donor|submitter id|mrn)"
+    r"|(characteristics )?(patient|subject|individual|participant|donor|submitter id|record id|mrn)"
 )
 _FEW_VALUES = 10
 
@@ -76,6 +76,7 @@ def one_row_per_sample(
     """Index a table by the ids in one place, or in the likeliest, with one row for each.
 
     Among an id's rows only the ``wanted`` ones count, and they must agree on every column used.
+    A row that is blank in all of those, as REDCap adds for a repeated form, contradicts no other.
     """
     if place is None:
         likely = id_candidates(table, options)
@@ -86,10 +87,11 @@ def one_row_per_sample(
     ids, column = table.ids(place), table.heading(place)
     if "" in ids or not (repeated := repeats(ids)):
         return table.indexed(place)
-    # An id's first wanted row stands for it or, failing any, its first of all.
-    first = pd.Series(wanted).groupby(ids).idxmax()[ids].to_numpy()
     used = _used_columns(table, options)
-    differs = (used.to_numpy() != used.to_numpy()[first]) & wanted[:, None]
+    counts = wanted & (used.to_numpy() >= 0).any(axis=1)
+    # An id's first row that counts stands for it; failing any, its first wanted one or its first.
+    first = pd.Series(wanted.astype(int) + counts).groupby(ids).idxmax()[ids].to_numpy()
+    differs = (used.to_numpy() != used.to_numpy()[first]) & counts[:, None]
     if differs.any():
         row, j = np.argwhere(differs)[0]
         name, culprits = used.columns[j], np.array(ids)[differs.any(axis=1)]

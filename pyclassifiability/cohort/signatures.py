@@ -12,10 +12,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from pyclassifiability.cohort.assays import TOTALS
 from pyclassifiability.cohort.cells import is_missing, level_key, read_number
 from pyclassifiability.cohort.gene_names import GeneIndex
 from pyclassifiability.cohort.ids import as_ids
 from pyclassifiability.cohort.read import read_table
+from pyclassifiability.cohort.readers.sheets import is_bare_list, tabbed_rows
 from pyclassifiability.cohort.readers.source import Source
 from pyclassifiability.cohort.wording import listed, name_words
 from pyclassifiability.errors import InputError
@@ -40,7 +42,7 @@ class Signature:
         """A gene that is listed twice, as for two probes, counts once with its mean weight."""
         weights = defaultdict(list)
         for gene, weight in pairs:
-            if gene:
+            if gene and gene.casefold() not in TOTALS:
                 weights[gene].append(weight)
         return cls(name, {gene: fmean(each) for gene, each in weights.items()})
 
@@ -50,11 +52,10 @@ def read_signatures(source: Source, index: GeneIndex) -> list[Signature]:
     if source.kind == "text":
         source.count_lines()
         with closing(source.lines()) as lines:
-            rows = [cells for line in lines if any(cells := _tabbed(line))]
+            rows = list(tabbed_rows(lines))
         if _is_gmt(rows, source, index):
             return [_gene_set(row, index) for row in rows if any(row[2:])]
-        # A bare list has no separator to find, and a title's spaces would be taken for one.
-        if 2 * sum(len(row) == 1 and not re.search(r"[\s,;|]", row[0]) for row in rows) > len(rows):
+        if is_bare_list(source):
             return _from_columns([[row[0] for row in rows]], source.name, index)
     frame = read_table(source.path)
     if not pd.api.types.is_integer_dtype(frame.index):
@@ -80,11 +81,6 @@ def given_signatures(given: Mapping[Any, Any]) -> list[Signature]:
         weights = _weights(ids, cells, f"The signature {name!r}")
         signatures.append(Signature.of(str(name), zip(ids, weights, strict=True)))
     return signatures
-
-
-def _tabbed(line: str) -> list[str]:
-    """GMT has no quoting, but a spreadsheet may have added some."""
-    return [] if line.startswith("#") else [cell.strip(' "\r\n\x1a') for cell in line.split("\t")]
 
 
 def _is_gmt(rows: list[list[str]], source: Source, index: GeneIndex) -> bool:

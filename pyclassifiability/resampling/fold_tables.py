@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 
 from pyclassifiability.arrays import Ints
+from pyclassifiability.cohort.cells import either_number
 from pyclassifiability.cohort.ids import as_ids, match_ids
 from pyclassifiability.cohort.read import read_table
+from pyclassifiability.cohort.table import distinct_texts
 from pyclassifiability.cohort.wording import listed
 from pyclassifiability.errors import InputError
 from pyclassifiability.resampling.splits import Splits
@@ -106,13 +108,14 @@ def keyed_by_fold(
     """Return the table with its keys checked and typed, and its ids as the cohort spells them."""
     table = table.rename(columns=_column_name)
     needed = [*FOLD_COLUMNS, *further]
-    if table.empty or not set(needed) <= set(table.columns):
+    if table.empty or any(list(table.columns).count(name) != 1 for name in needed):
         raise InputError(
             f"{source} needs rows under the columns {', '.join(needed)}; "
             f"it has {len(table)} under {', '.join(table.columns)}."
         )
     for column in ("repeat", "fold"):
-        numbers = pd.to_numeric(table[column], errors="coerce")
+        codes, texts = distinct_texts(table[column])
+        numbers = pd.Series(np.array(list(map(either_number, texts)), float)[codes], table.index)
         invalid = ~(numbers.between(1, 2**31) & (numbers % 1 == 0))
         if invalid.any():
             raise InputError(
@@ -120,8 +123,8 @@ def keyed_by_fold(
                 f"{table['sample'][invalid].iloc[0]!r}. Use whole numbers, counted from 1."
             )
         table[column] = numbers.astype(np.int64)
-    codes, distinct = pd.factorize(table["sample"], use_na_sentinel=False)
-    ids = as_ids(distinct.tolist())
+    codes, texts = distinct_texts(table["sample"])
+    ids = as_ids(texts)
     matched = match_ids(ids, samples)
     if strangers := [sample for i, sample in enumerate(ids) if i not in matched]:
         raise InputError(

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from pyclassifiability.cohort.cohort import Cohort
-from pyclassifiability.cohort.encoding import describe_variables, encode
+from pyclassifiability.cohort.encoding import describe_variables, encode, encode_with_gaps
 from pyclassifiability.cohort.table import Table
 from pyclassifiability.cohort.variables import Variable
 from pyclassifiability.errors import DataWarning, InputError
@@ -215,7 +215,7 @@ def test_an_unknown_level_is_named_or_coded():
     frame, known = pd.DataFrame({"sex": ["mael"]}, ["P7"]), [Variable("sex", ("female", "male"))]
     with pytest.raises(InputError, match=r"'P7'.*'mael'.*'female', 'male'"):
         encode(frame, known)
-    assert encode(frame, known, strict=False).tolist() == [[-1]]
+    assert encode_with_gaps(Table(frame), known, strict=False).tolist() == [[-1]]
 
 
 @pytest.mark.parametrize(

@@ -396,6 +396,43 @@ def test_an_expression_matrix_in_the_clinical_files_place_is_refused_unread(read
         read(clinical=("gene" + ",1" * 500 + "\n") * 11_000)
 
 
+@pytest.mark.parametrize(
+    ("content", "what"),
+    [
+        ("<!DOCTYPE html>\n<html><body>Not found, sorry</body></html>", "a web page"),
+        ("version https://git-lfs.github.com/spec/v1\nsize 12\n", "a pointer of Git LFS"),
+        ('[{\n  "case_id": "a",\n  "age": 50\n}]', "JSON"),
+        ('[\n  {\n    "case_id": "a"\n  }\n]', "JSON"),
+        ("<Header>\nFileVersion,1.7\n</Header>\n", "one sample's RCC file"),
+    ],
+)
+def test_a_download_that_is_no_table_is_named(read, content, what):
+    with pytest.raises(InputError, match=f"genes.csv is {what}"):
+        read(content)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_a_first_accent_far_down_a_file(read, monkeypatch, encoding):
+    monkeypatch.setattr(source, "_HEAD_BYTES", 25)
+    title = f"# {'a long comment ' * 3}é\n"
+    assert_clean(read((title + EXPRESSION).encode(encoding), CLINICAL.encode(encoding)))
+    assert read(EXPRESSION.replace("TP53", "TPµ").encode(encoding)).genes[-1] == "TPµ"
+
+
+def test_nanostrings_rows_on_each_run_are_no_genes(read):
+    header, *genes = cells(EXPRESSION)
+    rows = [["File Name", "", "", *header[1:]], ["Lane ID", "", "", *"1234"]]
+    rows += [["Messages", "", "", *"abcd"], ["Code Class", "Name", "Accession", *[""] * 4]]
+    rows += [["Endogenous", gene, "NM_1", *row] for gene, *row in genes]
+    assert_clean(read(joined([*rows, ["Negative", "blank", "ERCC_1", *"1234"]])))
+
+
+@pytest.mark.parametrize("key", ["poor (1=dead; 0=alive)", "poor (1: dead, 0: alive)"])
+def test_a_geo_key_may_explain_its_codes(read, key):
+    text = GEO.replace("poor", key)
+    assert_clean(read(text, text, outcome=key, poor=1))
+
+
 def test_absent_file(tmp_path):
     with pytest.raises(InputError, match="does not exist"):
         read_cohort(None, tmp_path / "absent.csv", **OPTIONS)

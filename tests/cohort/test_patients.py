@@ -58,6 +58,32 @@ def test_where_chooses_among_a_patients_rows(expression):
         Cohort(expression, table, **OPTIONS, where="treatment != 'drugs'")
 
 
+@pytest.mark.parametrize("first", [0, 1])
+def test_redcaps_rows_for_a_repeated_form_add_no_patient(first):
+    table = with_treatments(patients("record_id", range(1, 13))).astype(object)
+    table.loc[first::2, ["age", "days", "dead"]] = ""
+    cohort = Cohort(None, table, **OPTIONS)
+    assert cohort.samples == tuple(map(str, range(1, 13)))
+    assert cohort.outcome.time.tolist() == list(range(100, 112))
+
+
+def test_redcaps_visits_are_not_taken_for_patients():
+    table = with_treatments(patients("record_id", range(1, 13))).assign(days=range(1, 25))
+    with pytest.raises(InputError, match="rows of '1' differ in 'days'"):
+        Cohort(None, table, **OPTIONS)
+
+
+@pytest.mark.parametrize(
+    "form", ["{}.0", "{}_FPKM", "{}.AVG_Signal", "{}_ReadsPerGene.out.tab", "{}\u200b"]
+)
+def test_an_id_matches_with_what_programs_add_to_it(form):
+    assert match_ids(["1", "11"], [form.format(11), form.format(1)]) == {0: 1, 1: 0}
+
+
+def test_two_quantities_of_one_sample_match_neither():
+    assert match_ids(["S1"], ["S1_FPKM", "S1_count"]) == {}
+
+
 def test_two_assays_of_one_patient_are_never_merged():
     table = with_treatments(patients("patient_id", list("abcdef"))).assign(
         sample=list("ABCDEFGHIJKL")

@@ -17,7 +17,7 @@ from pyclassifiability.analyses.result import Result
 from pyclassifiability.analyses.saved_model import SavedModel
 from pyclassifiability.analyses.validate.analysis import validate
 from pyclassifiability.analyses.validate.result import MarkerValidation, Validation
-from pyclassifiability.cohort.cells import name_key
+from pyclassifiability.cohort.cells import as_text, decimal_mark, is_missing, name_key, read_number
 from pyclassifiability.cohort.cohort import Cohort
 from pyclassifiability.cohort.ids import id_key, repeats
 from pyclassifiability.cohort.options import CohortOptions
@@ -34,6 +34,7 @@ from pyclassifiability.storage.folder import FileWriter
 GAIN = "gain"
 Validations = Mapping[str, Validation | MarkerValidation]
 _PATHS = ("clinical", "expression", "gene_map", "sample_table")
+_IDLE_COLUMNS = ("", "note", "notes", "comment", "comments", "remarks")  # R's row names are "".
 _POOLED = ["value", "lower", "upper", "spread", "new_cohort_lower", "new_cohort_upper"]
 
 
@@ -255,6 +256,7 @@ def _read_cohorts(path: Path) -> dict[str, dict[str, Any]]:
     """Cells are spelt as on the command line. Paths start from the table's folder."""
     table = read_table(path)
     table.columns = pd.Index([name_key(str(x).replace("-", "")) for x in table.columns])
+    table = table.drop(columns=list(_IDLE_COLUMNS), errors="ignore")
     options = declared(CohortOptions) | declared(Translation) | declared(ValidateOptions)
     names = {name_key(name): name for name in ("name", *_PATHS, *options)}
     if unknown := [column for column in table.columns if column not in names]:
@@ -269,13 +271,18 @@ def _read_cohorts(path: Path) -> dict[str, dict[str, Any]]:
         cohorts[name] = {
             key: path.parent / Path(x).expanduser() if key in _PATHS else _parsed(options[key], x)
             for key, x in cells.items()
+            if not is_missing(x)
         }
     return cohorts
 
 
 def _parsed(option: Option, cell: str) -> Any:
     if isinstance(option.kind, VarTupleType):
-        return next(csv.reader([cell], skipinitialspace=True))
+        return [x for row in csv.reader(cell.splitlines(), skipinitialspace=True) for x in row]
     if isinstance(option.kind, BoolType):
         return {"yes": True, "no": False}.get(cell.lower(), option.parsed(cell))
+    if mark := decimal_mark([cell], "."):
+        number = option.parsed(as_text(read_number(cell, mark)))
+        if isinstance(number, int | float):
+            return number
     return option.parsed(cell)

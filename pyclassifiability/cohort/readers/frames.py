@@ -40,7 +40,7 @@ def _read_parquet(source: Source) -> Table:
     import pyarrow.parquet as pq
 
     try:
-        with source.reading(), pq.ParquetFile(source.path) as file:
+        with source.reading(), pq.ParquetFile(source.path, pre_buffer=False) as file:
             check_shape(source.name, file.metadata.num_rows, file.metadata.num_columns)
             flat = [field.name for field in file.schema_arrow if not pa.types.is_nested(field.type)]
             return Table(file.read(flat).to_pandas(), source.name)
@@ -49,15 +49,13 @@ def _read_parquet(source: Source) -> Table:
 
 
 def _read_r_file(source: Source, part: Part, name: str | None) -> Table:
-    from r_bridge import RError, RUnavailableError
+    from r_bridge import RStoppedError
     from r_bridge.files import read_r_table
 
     check_limit(source.name, source.size, 8 * MAX_CELLS, "bytes")
     try:
         found = read_r_table(source.path, source.kind == "RData", part, name)
-    except RUnavailableError:
-        raise
-    except RError as error:
+    except RStoppedError as error:
         raise source.damaged(error) from None
     if isinstance(found, list):
         if found:

@@ -9,7 +9,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from pyclassifiability.cohort.cells import Mark, decimal_mark, is_missing, is_number, unescape
+from pyclassifiability.cohort.cells import (
+    Mark,
+    decimal_mark,
+    is_missing,
+    is_number,
+    name_key,
+    unescape,
+)
 from pyclassifiability.cohort.readers.source import check_shape
 from pyclassifiability.cohort.table import Table
 from pyclassifiability.cohort.wording import listed
@@ -191,6 +198,12 @@ def skip_matrix_subheadings(sheet: Sheet, quantity: str | None) -> None:
     Where each sample has several columns, such a row names their quantities, of which ``quantity``
     is kept.
     """
+    # NanoString's export has rows on each sample's run, and then the headings of its annotation.
+    if "codeclass" in (firsts := [name_key(row.cells[0]) for row in sheet.head]):
+        headings = sheet.skip(firsts.index("codeclass") + 1)[-1].cells
+        named = list(itertools.takewhile(str.strip, headings))
+        sheet.names[: len(named)] = named
+        sheet.notes.append(f"Skipped the rows of {sheet.source} above {headings[0]!r}.")
     count = next((i for i, row in enumerate(sheet.head) if any(map(is_number, row.cells[1:]))), 0)
     if not count:
         return

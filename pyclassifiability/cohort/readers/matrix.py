@@ -28,6 +28,7 @@ from pyclassifiability.cohort.table import Table
 _BATCH_CELLS = 500_000
 _PROBED_ROWS = 5
 _PADDED_ID = re.compile(r"0\d+")
+_USUAL_NUMBERS = re.compile(r"(?:-?(?:0|[1-9]\d*)(?:[.,]\d+)?(?:\n(?!\Z)|\Z))+", re.ASCII)
 # Arrow builds a lookup table of these for every column: with all our words, 40 kB each.
 _USUAL_MISSING = ("", ".", "?", "NA", "na", "N/A", "n/a", "#N/A", "NULL", "null")
 _Texts = dict[int, list[str]]  # The cells of each column of text, by its position.
@@ -52,12 +53,14 @@ class _Columns:
                 is_text = is_label or _is_text([cells[j] for cells in rows[:_PROBED_ROWS]])
                 (text if is_text else numeric).append(j)
         # A few thousand cells settle the decimal mark; any that disagree are reported later.
-        sampled = [cells[j] for cells in rows for j in numeric[:100]]
+        sampled = {cells[j] for cells in rows for j in numeric[:100]}
         shown = decimal_mark(sampled, None)
         return cls(text, numeric, shown or decimal or decimal_mark(sampled, sheet.usual_decimal))
 
 
 def _is_text(cells: list[str]) -> bool:
+    if _USUAL_NUMBERS.fullmatch("\n".join(cells)):  # A wide table has a column for each gene.
+        return False
     first = next((cell for cell in cells if not is_missing(cell)), "0")
     return not is_number(first) or any(map(_PADDED_ID.fullmatch, cells))
 
@@ -88,8 +91,8 @@ def read_matrix(source: Source, sheet: Sheet, decimal: Mark | None) -> Table:
 
 def _read_by_arrow(source: Source, sheet: Sheet, columns: _Columns) -> tuple[Floats, _Texts]:
     """The numbers and the text below the header."""
-    with closing(source.lines()) as lines:
-        preamble = sum(len(line.encode()) for line in itertools.islice(lines, sheet.header.number))
+    with closing(source.lines("surrogateescape")) as lines:
+        above = "".join(itertools.islice(lines, sheet.header.number))
     types = {str(j): pa.string() for j in columns.text}
     types |= {str(j): pa.float64() for j in columns.numeric}
     # A file with a word for missing that is neither usual nor in its first rows is read row by row.
@@ -117,7 +120,7 @@ def _read_by_arrow(source: Source, sheet: Sheet, columns: _Columns) -> tuple[Flo
     positions = list(range(len(texts), len(types)))
     with source.reading(), pa.input_stream(source.path, compression=source.compression) as raw:
         stream = pa.transcoding_input_stream(raw, source.encoding, "utf-8")
-        stream.read(preamble)
+        stream.read(len(above.encode(errors="surrogateescape")))
         with arrow_csv.open_csv(stream, **options) as reader:
             for batch in filter(len, reader):
                 for position, cells in enumerate(texts.values()):

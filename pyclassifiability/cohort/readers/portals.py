@@ -22,6 +22,7 @@ from pyclassifiability.cohort.readers.matrix import read_matrix
 from pyclassifiability.cohort.readers.sheets import Dialect, open_text, read_rows
 from pyclassifiability.cohort.readers.source import Source
 from pyclassifiability.cohort.table import HEADER, Table
+from pyclassifiability.cohort.variables import TIME_UNITS
 from pyclassifiability.cohort.wording import listed, unused_name
 from pyclassifiability.errors import InputError
 
@@ -30,14 +31,14 @@ _ROW_COUNT = "!Sample_data_row_count"
 _READ_FIELDS = re.compile(
     r'"?!Sample_(geo_accession|characteristics\w*|title|source_name_ch\d|description|platform_id)\b'
 )
-_PAIR = re.compile(r"\s*(.+?)\s*(?::\s|:(?!.*:\s)|=(?!.*:))\s*(.*)", re.DOTALL)
+_PAIR = re.compile(r"\s*((?>\([^()]*\)|.)+?)\s*(?::\s|:(?!.*:\s)|=(?!.*:))\s*(.*)", re.DOTALL)
 _FIREHOSE_IDS = ("patient.bcr_patient_barcode", "bcr_patient_barcode", "Hybridization REF")
 _WRAPPED = re.compile(r"(characteristics|factor ?value)\s*\[(.+)\]", re.IGNORECASE)
 _UNIT = re.compile(r"unit\s*(\[.*\])?", re.IGNORECASE)
 _BOOKKEEPING = ("protocolref", "termsourceref", "termaccessionnumber")
 # Units that can be converted into each other, with their sizes.
 _UNIT_SIZES: tuple[dict[str, float], ...] = (
-    {"hour": 1 / 24, "day": 1, "week": 7, "month": 365.25 / 12, "year": 365.25},
+    {"hour": 1 / 24, **{unit.removesuffix("s"): days for unit, days in TIME_UNITS.items()}},
     {"mm": 1, "millimeter": 1, "millimetre": 1, "cm": 10, "centimeter": 10, "centimetre": 10},
 )
 
@@ -127,8 +128,8 @@ def _pairs(label: str, cell: str) -> list[tuple[str, str]]:
         return []
     if not label.startswith("characteristics"):
         return [(label, cell)]
-    # Older series put several pairs in one cell.
-    parts = [part for part in cell.split(";") if part.strip()]
+    # Older series put several pairs in one cell. Brackets may explain codes: '(1=dead; 0=alive)'.
+    parts = [part for part in re.split(r";(?![^(]*\))", cell) if part.strip()]
     found = [_PAIR.fullmatch(part) for part in parts]
     if not all(found):
         found = [_PAIR.fullmatch(cell)]

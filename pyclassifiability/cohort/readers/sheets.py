@@ -2,12 +2,12 @@
 
 import csv
 import itertools
+import re
 import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from typing import Any, NamedTuple
-
-from python_calamine import CalamineError, CalamineWorkbook
 
 from pyclassifiability.cohort.cells import as_text
 from pyclassifiability.cohort.readers.layout import Row, Sheet, find_table
@@ -39,6 +39,21 @@ def open_text(lines: Iterator[str], source: str, skipped: int = 0) -> Sheet:
     sheet.usual_decimal = None if dialect.separator == ";" else "."
     sheet.separator = None if dialect.spaced and dialect.separator != " " else dialect.separator
     return sheet
+
+
+def tabbed_rows(lines: Iterable[str]) -> Iterator[list[str]]:
+    """The cells of a list or of GMT, which have no quoting unless a spreadsheet has added it."""
+    for line in lines:
+        cells = [cell.strip(' "\r\n\x1a') for cell in line.split("\t")]
+        if any(cells) and not line.startswith(("#", "```")):
+            yield cells
+
+
+def is_bare_list(source: Source) -> bool:
+    """Whether most lines are one word. Any separator in the others then makes no table."""
+    with closing(source.lines()) as lines:
+        rows = list(itertools.islice(tabbed_rows(lines), _SAMPLED_LINES))
+    return 2 * sum(len(x) == 1 and not re.search(r"[\s,;|]", x[0]) for x in rows) > len(rows)
 
 
 def _find_dialect(lines: list[str]) -> Dialect:
@@ -99,6 +114,8 @@ def read_rows(
 
 def open_worksheet(source: Source, name: str | None, flag: str) -> Sheet:
     """The named worksheet, or the only one that holds a table."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
     try:
         size = source.size
         if source.head.startswith(b"PK"):
@@ -123,11 +140,13 @@ def open_worksheet(source: Source, name: str | None, flag: str) -> Sheet:
             f"{source.name} cannot be read as a workbook ({error}). If it is a zip archive, "
             "unpack it; otherwise save it again as .xlsx, without a password."
         ) from None
-    rows = (Row(i + 1, [_text(cell) for cell in row]) for i, row in enumerate(cells))
+    rows = (Row(i + 1, list(map(_text, row))) for i, row in enumerate(cells))
     return find_table(rows, source.name)
 
 
 def _text(cell: object) -> str:
     """A cell as text. A true number gets a fourth decimal, so that none takes 1.234 for 1234."""
-    text = as_text(cell)
-    return f"{text}0" if isinstance(cell, float) and text[-4:-3] == "." else text
+    if not isinstance(cell, float) or cell.is_integer():
+        return as_text(cell)
+    text = repr(cell)
+    return f"{text}0" if text[-4:-3] == "." else text

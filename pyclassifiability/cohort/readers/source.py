@@ -1,6 +1,7 @@
 """An input file: what kind it is, whatever its name says, its text, and how large it may be."""
 
 import bz2
+import codecs
 import gzip
 import hashlib
 import io
@@ -10,12 +11,10 @@ import os
 import re
 import zlib
 from collections.abc import Generator, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
-
-import chardet
 
 from pyclassifiability.errors import InputError
 
@@ -63,6 +62,21 @@ HOW_TO_MERGE = (
     "named after each sample; in R, edgeR::readDGE, tximport or TCGAbiolinks::GDCprepare does it, "
     "and the matrix can be saved with saveRDS."
 )
+# What a download gives in place of a table, by how it starts.
+_NOT_TABLES = {
+    r"(?i)\s*<(!doctype )?html": "a web page. Download the file itself, or save it as CSV.",
+    r"version https://git-lfs": "a pointer of Git LFS. Fetch the file itself with: git lfs pull",
+    r'\s*(\[\s*)?\{\s*("|$)': "JSON. Download the table as TSV or CSV instead.",
+    r"<Header>": "one sample's RCC file. Export all the samples' counts as one table.",
+}
+
+
+def _as_windows(error: Any) -> tuple[str, int]:
+    """A file that starts as ASCII may go on as UTF-8 or as what Windows saves."""
+    return error.object[error.start : error.end].decode("cp1252"), error.end
+
+
+codecs.register_error(_OR_WINDOWS := "pyclassifiability.cp1252", _as_windows)
 
 
 class Source:
@@ -108,10 +122,18 @@ class Source:
         if self.kind == "text":
             with closing(self.lines()) as lines:
                 opening = "\n".join(map(str.rstrip, itertools.islice(lines, 2)))
+            if found := [what for start, what in _NOT_TABLES.items() if re.match(start, opening)]:
+                raise InputError(f"{self.name} is {found[0]}")
             self.kind = next((k for k, x in _OPENINGS.items() if re.match(x, opening)), "text")
 
     @cached_property
     def encoding(self) -> str:
+        # chardet takes longer to load than most tables take to read, and most are UTF-8.
+        with suppress(UnicodeError):
+            if "\0" not in (text := codecs.utf_8_decode(self.head)[0]):
+                return "utf-8-sig" if text.startswith("\ufeff") else "utf-8"
+        import chardet
+
         found = chardet.detect(self.head, max_bytes=_HEAD_BYTES, include_encodings=_ENCODINGS)
         encoding = found["encoding"]
         if encoding is None:
@@ -121,12 +143,13 @@ class Source:
             )
         return encoding
 
-    def lines(self) -> Generator[str, None, None]:
+    def lines(self, errors: str | None = None) -> Generator[str, None, None]:
         """The text, line by line, with line endings as they are."""
+        errors = errors or (_OR_WINDOWS if self.head.isascii() else "strict")
         with (
             self.reading(),
             self.path.open("rb") as raw,
-            io.TextIOWrapper(self._unpacked(raw), self.encoding, newline="") as text,
+            io.TextIOWrapper(self._unpacked(raw), self.encoding, errors, newline="") as text,
         ):
             while line := text.readline(MAX_LINE + 1):
                 check_limit(self.name, len(line), MAX_LINE, "characters in a line")
