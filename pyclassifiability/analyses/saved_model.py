@@ -340,7 +340,7 @@ def freeze(
         cohort_options=CohortOptions.of(**stated),
         model_options=dict(options),
         methods=tuple(methods),
-        rule=router and router.in_words(cohort.dictionary.headed(study.variables), study.patients),
+        rule=router and router.in_words(cohort.dictionary.headed(study.variables), study.recorded),
         versions={"pyclassifiability": __version__, **versions()},
         drivers=tuple(drivers.drivers(main, study, cohort.genes, signature)),
         ranges={

@@ -94,9 +94,9 @@ class Outcome:
     def __str__(self) -> str:
         censored, events, competing = np.bincount(self.status, minlength=3).tolist()
         if self.time is None:
-            return f"{events} poor / {censored} good"
+            return f"{events:,} poor / {censored:,} good"
         middle = f", {counted(competing, 'competing event')}" if competing else ""
-        return f"{counted(events, 'event')}{middle}, {censored} censored"
+        return f"{counted(events, 'event')}{middle}, {censored:,} censored"
 
 
 def followed_beyond(time: Floats, status: Ints, horizon: float) -> Bools:

@@ -6,6 +6,8 @@ import msgspec
 
 # The units of time that can be converted, with their lengths in days.
 TIME_UNITS = {"days": 1, "weeks": 7, "months": 365.25 / 12, "years": 365.25}
+# A number with no more values than this, such as a grade, is shown and grouped as a factor is.
+FEW_VALUES = 4
 
 
 class Variable(msgspec.Struct, frozen=True):

@@ -154,7 +154,7 @@ class MultiStepClassifier(_Estimator, learner=MultiStep):
     def _describe(self, training: TrainingSet) -> None:
         router, variables = self.model_.router, self.layout_.variables
         self.router_ = None if router.variable is None else variables[router.variable].name
-        self.rule_ = router.in_words(variables, training.patients)
+        self.rule_ = router.in_words(variables, training.study.recorded)
 
 
 class AveragedClassifier(_Estimator, learner=Averaged):

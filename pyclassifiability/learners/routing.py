@@ -61,13 +61,16 @@ class Router(msgspec.Struct, frozen=True):
             return np.zeros(len(patients), dtype=bool)
         return self.errors.predict(patients).poor
 
-    def in_words(self, variables: Sequence[Variable], patients: Patients) -> str:
-        """Return the rule as it applies to these patients, such as "hard when grade > 2.4"."""
-        hard = self.hard(patients)
-        if self.errors is None or self.variable is None or not hard.any():
+    def in_words(self, variables: Sequence[Variable], clinical: Floats) -> str:
+        """Return the rule as it applies to patients x variables, such as "hard when grade > 2.4".
+
+        Those with NaN for the router are passed over, as an imputed value is none of its levels.
+        """
+        if self.errors is None or self.variable is None:
             return "no patient is hard"
-        if hard.all():
-            return "every patient is hard"
+        patients = Patients.of(clinical[~np.isnan(clinical[:, self.variable])], None)
+        if (hard := self.hard(patients)).all() or not hard.any():
+            return f"{'every' if hard.any() else 'no'} patient is hard"
         variable, values = variables[self.variable], patients.clinical[:, self.variable]
         if variable.levels is not None:
             levels = [variable.levels[int(code)] for code in np.unique(values[hard])]

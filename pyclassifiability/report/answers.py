@@ -17,6 +17,7 @@ from pyclassifiability.learners.catalogue import PAPER_MODELS
 from pyclassifiability.measures import Estimate
 from pyclassifiability.report.labels import PHRASES
 
+_MOST_MARKERS = 3
 _RISK_HEADLINES = {
     "adds value": "{} adds value",
     "carries information": "{} carries information, but a gain in accuracy is not shown",
@@ -108,7 +109,7 @@ def _in_words(found: Estimate) -> str:
 def of_risk_models(result: RiskValidation) -> Answer:
     verdict, settings = result.verdict, result.model.marker_settings
     if len(result.verdicts) > 1:
-        return Answer(*among_several(result.verdicts, result.cohort.dictionary))
+        return Answer(*among_several(result.verdicts, result.cohort.dictionary), _gains(result))
     marker = "the gene score" if result.model.marker is None else "the marker"
     if settings is not None and settings.signature is not None:
         marker = "the signature"
@@ -117,6 +118,18 @@ def of_risk_models(result: RiskValidation) -> Answer:
         finding = f"in the opposite direction, {finding}"
     headline = with_miscalibration(finding, verdict.answer, verdict.miscalibration)
     return Answer(headline, verdict.text, _for_whom(result))
+
+
+def _gains(result: RiskValidation) -> str:
+    """The first few markers' gains. They come in the order given, since the best would flatter."""
+    label, table = result.cohort.dictionary.label, result.verdicts.head(_MOST_MARKERS)
+    gains = [
+        f"{Estimate(*gain)} for “{label(marker)}”"
+        for marker, *gain in table[["marker", "gain", "lower", "upper"]].to_numpy()
+    ]
+    measure = "c-index" if result.verdict.measure == "c_index" else "AUC"
+    rest = " The table of markers has the others." * (len(result.verdicts) > len(table))
+    return f"The validated gain in {measure} is {', and '.join(gains)}.{rest}"
 
 
 def _for_whom(result: Result) -> str:

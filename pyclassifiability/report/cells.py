@@ -10,7 +10,7 @@ import pandas as pd
 from pyclassifiability.arrays import Bools
 from pyclassifiability.cohort.cohort import Cohort
 from pyclassifiability.cohort.encoding import is_factor
-from pyclassifiability.cohort.variables import with_unit
+from pyclassifiability.cohort.variables import FEW_VALUES, with_unit
 
 _UNDEFINED = "\N{EN DASH}"
 _QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
@@ -18,9 +18,6 @@ _CLOSING_LIST = re.compile(
     rf": (?P<items>{_QUOTED}(?:, {_QUOTED})*)(?: and (?P<more>\S+) more)?\.$"
 )
 _EXAMPLE = re.compile(rf", such as {_QUOTED} with {_QUOTED}")
-
-# A number with no more values than this, such as a grade, is clearer as counts.
-_FEW_VALUES = 4
 
 
 def number(value: float, form: str = ".3f") -> str:
@@ -119,7 +116,7 @@ def baseline(cohort: Cohort) -> Baseline:
     missing = dict(zip(cohort.baseline["variable"], cohort.baseline["missing"], strict=True))
     rows = []
     for name, column in columns.items():
-        if is_factor(column) or column.nunique() <= _FEW_VALUES:
+        if is_factor(column) or column.nunique() <= FEW_VALUES:
             rows.append(
                 Row(name, headings[name], [("", "")] * len(groups), missing=missing.get(name))
             )

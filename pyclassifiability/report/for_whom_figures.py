@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from pyclassifiability.analyses.for_whom.answer import ForWhom
 
 MOST_VARIABLES = 10
+_WIDEST = 1.5
 _ALSO = "That of `compare` serves too, if it ran the averaged model."
 _HEADING: dict[str, Any] = {"fontweight": "bold", "ha": "right", "va": "center"}
 _POLICIES = {
@@ -62,13 +63,19 @@ def subgroups(result: ForWhom, ax: Axes | None = None) -> Axes:
                 label = wrapped(f"{group} ({events:,})", 22)
                 row += _half_height(above) + _half_height(label)
                 labels[row] = above = label
-                style.interval(ax, row, gain, colour, "+.3f")
+                style.interval(ax, row, gain, colour, "+z.3f")
             row += _half_height(above) + 0.3
         style.label_rows(ax, list(labels.values()), list(labels))
         ax.axvline(0, **style.GUIDE)
+        # One tiny group's interval would squeeze all the others, so it may run off the axis.
+        reach = _WIDEST * (table["upper"] - table["lower"]).median()
+        low, high = ax.get_xlim()
+        ax.set_xlim(
+            max(low, min(table["gain"].min(), 0) - reach),
+            min(high, max(table["gain"].max(), 0) + reach),
+        )
         ax.locator_params(axis="x", nbins=4)
-        measure = "AUC" if result.cohort.outcome.time is None else "c-index"
-        ax.set_xlabel(f"Gain in {measure} (95% interval)")
+        ax.set_xlabel(f"Gain in {result.cohort.outcome.concordance_in_words} (95% interval)")
     return ax
 
 

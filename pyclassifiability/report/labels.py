@@ -61,6 +61,7 @@ MEASURES = {
     "error": "Error",
     "balanced_error": "Balanced error",
     "net_benefit": "Net benefit",
+    "gain": "Gain over clinical",
     "nri": "NRI",
     "nri_category_free": "NRI, category-free",
     "idi": "IDI",

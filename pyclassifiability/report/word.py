@@ -16,6 +16,8 @@ _FONT, _POINTS, _TABLE_POINTS = "Times New Roman", 11, 9.5
 # XML cannot hold these.
 _CONTROLS = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _WITHOUT_END = ("br", "link", "meta")
+# Each group of tables: its heading, what comes before its numbers, and its sections of the page.
+_PARTS = ("Tables", "", ("patients", "results")), ("Supplementary tables", "S", ("supplement",))
 
 
 class _Page(HTMLParser):
@@ -54,19 +56,21 @@ def word_document(report: str) -> bytes:
     for paragraph in page.findall(".//section[@id='methods']//p"):
         document.add_paragraph(_text(paragraph))
     document.add_paragraph("Software: " + _text(page.findall(".//section[@id='versions']/p")[0]))
-    document.add_heading("Tables", 2)
-    for number, table in enumerate(_tables(page), 1):
-        caption = document.add_paragraph(style="Caption")
-        caption.add_run(f"Table {number}. ").bold = True
-        caption.add_run(_text(table.findall("p[@class='caption']")[0]))
-        _add_table(document, table.findall(".//tr"))
+    for heading, prefix, sections in _PARTS:
+        for number, table in enumerate(_tables(page, sections), 1):
+            if number == 1:
+                document.add_heading(heading, 2)
+            caption = document.add_paragraph(style="Caption")
+            caption.add_run(f"Table {prefix}{number}. ").bold = True
+            caption.add_run(_text(table.findall("p[@class='caption']")[0]))
+            _add_table(document, table.findall(".//tr"))
     document.save(file := io.BytesIO())
     return _undated(file)
 
 
-def _tables(page: Element) -> Iterator[Element]:
+def _tables(page: Element, sections: tuple[str, ...]) -> Iterator[Element]:
     for section in page.findall(".//section"):
-        if section.get("id") in ("patients", "results"):
+        if section.get("id") in sections:
             yield from section.findall(".//div[@class='table']")
 
 

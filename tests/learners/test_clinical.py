@@ -89,7 +89,7 @@ def test_the_level_with_more_errors_is_hard_though_under_one_half():
     clinical = table([1, 2, 3, 1, 2] * 2, [0] * 5 + [1] * 5, [1] * 5 + [0] * 5)
     found = router(clinical, [False, True, True], [0, 0, 0, 0, 0, 1, 0, 1, 0, 0])
     variables = [Variable("grade"), Variable("spread", ("no", "yes")), Variable("twin", ("a", "b"))]
-    assert found.in_words(variables, patients(clinical)) == "hard when spread is yes"
+    assert found.in_words(variables, clinical) == "hard when spread is yes"
     assert found.hard(patients(clinical)).tolist() == [False] * 5 + [True] * 5
 
 
@@ -106,4 +106,10 @@ def test_the_level_with_more_errors_is_hard_though_under_one_half():
 def test_the_rule_in_words(wrong, cut, words):
     clinical = table([1, 1, 2, 2, 3, 3, 4, 4])
     found = router(clinical, [False], wrong, cut)
-    assert found.in_words([Variable("grade")], patients(clinical)) == words
+    assert found.in_words([Variable("grade")], clinical) == words
+
+
+def test_an_imputed_value_is_no_third_level_of_a_router():
+    found = router(table([0, 0, 0, 0.7, 1, 1, 1, 1]), [False], [1, 1, 0, 0, 0, 0, 0, 1])
+    recorded = table([0, 0, 0, np.nan, 1, 1, 1, 1])
+    assert found.in_words([Variable("er")], recorded) == "hard when er is 0"

@@ -70,6 +70,7 @@ def test_a_report_loads_nothing_logs_nothing_and_fits(kind, folder_of, page):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         assert page.evaluate(FAULTS_IN_FIGURES) == []
+        assert page.locator(".answer").first.bounding_box()["y"] < 400
 
 
 @pytest.mark.parametrize(

@@ -36,6 +36,17 @@ def test_a_report_has_every_section_and_names_no_patient(kind, folder_of):
 
 
 @pytest.mark.parametrize(
+    ("kind", "main", "skipped"),
+    [("compare", "Less clinical", "Paired differences in"), ("survival", "Brier score", "Uno")],
+)
+def test_what_most_readers_skip_is_in_the_supplement(kind, main, skipped, folder_of):
+    page = (folder_of(kind) / "report.html").read_text(encoding="utf-8")
+    before, supplement = map(words, page.split('<section id="supplement">'))
+    assert main in before
+    assert (skipped in before, skipped in supplement) == (False, True)
+
+
+@pytest.mark.parametrize(
     ("errors", "upper", "headline", "reason"),
     [
         ((0.3, 0.4, 0.1), -0.05, "routing helps", "10%, against 30% for the genes alone and 40%"),

@@ -9,7 +9,8 @@ from scipy.special import chdtrc, ndtr
 
 from pyclassifiability.arrays import Floats, Ints
 from pyclassifiability.cohort.outcomes import OutcomeKind
-from pyclassifiability.cohort.variables import Dictionary, Variable
+from pyclassifiability.cohort.variables import FEW_VALUES, Dictionary, Variable
+from pyclassifiability.cohort.wording import p_in_words
 from pyclassifiability.learners.design import Term, estimable
 from pyclassifiability.learners.nested import Estimated
 from pyclassifiability.learners.subdistribution import drifts
@@ -17,7 +18,6 @@ from pyclassifiability.learners.training import Study
 from pyclassifiability.measures.intervals import Z_95
 from r_bridge import RError, inference
 
-_FEW_VALUES = 4
 RATIO_NAMES: dict[OutcomeKind, str] = {
     "two classes": "odds ratio",
     "time to event": "hazard ratio",
@@ -80,13 +80,13 @@ def proportional_hazards_table(
     columns = {"chi_squared": tests.statistic, "df": tests.df.astype(int), "p_value": tests.p}
     doubts = (
         "The combined model's hazards do not look proportional "
-        f"(p = {tests.p[-1]:.2g}), so check its calibration at each horizon that you use."
+        f"({p_in_words(tests.p[-1])}), so check its calibration at each horizon that you use."
     )
     worst = terms[np.unique(owners)[tests.p[:-1].argmin()]]
+    doubts += f" {worst.name(study.variables)!r} departs most"
     if outcome.kind == "time to event" and fit.design.strata is None and _could_stratify(worst):
-        name = worst.name(study.variables)
-        doubts += f" {name!r} departs most, and --strata gives each of its levels its own hazard."
-    return pd.DataFrame({"variable": names, **columns}), [doubts] if tests.p[-1] < 0.05 else []
+        doubts += ", and --strata gives each of its levels its own hazard"
+    return pd.DataFrame({"variable": names, **columns}), [f"{doubts}."] * bool(tests.p[-1] < 0.05)
 
 
 def _wald_tests(coefficients: Floats, covariance: Floats, owners: Ints) -> inference.ChiSquared:
@@ -101,5 +101,5 @@ def _wald_tests(coefficients: Floats, covariance: Floats, owners: Ints) -> infer
 
 def _could_stratify(term: Term) -> bool:
     """Whether it is a factor, or a number with a few whole values, such as a grade."""
-    few = term.whole and term.limits[1] - term.limits[0] < _FEW_VALUES
+    few = term.whole and term.limits[1] - term.limits[0] < FEW_VALUES
     return isinstance(term.source, int) and term.by is None and (bool(term.levels) or few)

@@ -13,7 +13,6 @@ from pyclassifiability.analyses.risks.scoring import Scoring
 from pyclassifiability.analyses.risks.tables import failure_table, performance_tables
 from pyclassifiability.evaluation import HeldOut, Plan
 from pyclassifiability.learners.regression import BASELINE
-from pyclassifiability.measures.intervals import Estimate
 from pyclassifiability.resampling.workers import Workers
 
 _HEADLINE = {"auc": "AUC", "brier": "Brier", "calibration_slope": "slope"}
@@ -52,22 +51,14 @@ class RiskComparison(Comparison, RiskCurves):
     @property
     def verdict(self) -> RoutingVerdict | None:
         """Whether routing raised the c-index; None unless its two sources were compared too."""
-        gains = self.differences[self.differences["measure"] == "c_index"]
+        gains = self._deciding_differences()
         return routing_verdict(gains.assign(difference=-gains["difference"], upper=-gains["lower"]))
-
-    def gains(self) -> dict[str, Estimate]:
-        """Return each model's c-index less the clinical model's, if that was compared."""
-        pairs = self.differences[self.differences["measure"] == "c_index"].drop(columns="measure")
-        gains = {}
-        for model, reference, value, lower, upper in pairs.to_numpy():
-            if reference == "clinical":
-                gains[model] = Estimate(value, lower, upper)
-            elif model == "clinical":
-                gains[reference] = Estimate(-value, -upper, -lower)
-        return gains
 
     def other_files(self) -> dict[str, Any]:
         return {}
+
+    def _deciding_differences(self) -> pd.DataFrame:
+        return self.differences[self.differences["measure"] == "c_index"].drop(columns="measure")
 
     def _heading(self) -> str:
         horizon = self.cohort.dictionary.time(self.run["options"]["horizon"])

@@ -10,6 +10,7 @@ import pandas as pd
 from pyclassifiability.analyses.drivers import in_words
 from pyclassifiability.analyses.for_whom.answer import ForWhom
 from pyclassifiability.cohort.wording import filled
+from pyclassifiability.measures.intervals import Estimate
 from pyclassifiability.storage.analysed_cohort import COHORT, write_cohort
 from pyclassifiability.storage.folder import FileWriter
 
@@ -105,6 +106,16 @@ class Comparison(ForWhom):
         """Whether routing helped; None unless its two sources were compared too."""
         return routing_verdict(self.differences)
 
+    def gains(self) -> dict[str, Estimate]:
+        """Return each model's balanced error, or over time its c-index, less the clinical one's."""
+        gains = {}
+        for model, reference, value, lower, upper in self._deciding_differences().to_numpy():
+            if reference == "clinical":
+                gains[model] = Estimate(value, lower, upper)
+            elif model == "clinical":
+                gains[reference] = Estimate(-value, -upper, -lower)
+        return gains
+
     def summary(self) -> str:
         options = self.run["options"]
         repeats = "" if options["repeats"] == 1 else f", {options['repeats']} repeats"
@@ -124,6 +135,9 @@ class Comparison(ForWhom):
 
     def other_files(self) -> dict[str, FileWriter]:
         return {COHORT: partial(write_cohort, self.cohort, self.run["options"])}
+
+    def _deciding_differences(self) -> pd.DataFrame:
+        return self.differences
 
     def _heading(self) -> str:
         poor = int(self.patients["truth"].sum())

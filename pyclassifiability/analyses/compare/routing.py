@@ -57,7 +57,7 @@ def describe_routing(
     within_groups = None
     if study.outcome.time is None:
         within_groups = _within_groups(workers, hard, held_out.splits.first(_MOST_REPEATS))
-    rule = router.in_words(words.headed(study.variables), study.patients)
+    rule = router.in_words(words.headed(study.variables), study.recorded)
     return Routing(routers, rule, hard, within_groups)
 
 

@@ -12,14 +12,13 @@ from pyclassifiability.analyses.risks.estimates import concordance, mean_over_re
 from pyclassifiability.arrays import Bools, Floats, Ints
 from pyclassifiability.cohort.encoding import is_factor
 from pyclassifiability.cohort.outcomes import FEWEST_EVENTS
+from pyclassifiability.cohort.variables import FEW_VALUES
 from pyclassifiability.evaluation import HeldOut, Repeat
 from pyclassifiability.learners.nested import Marker, Nested
 from pyclassifiability.learners.training import Study
 from pyclassifiability.measures.intervals import Estimate, normal_interval
 
 COLUMNS = ["variable", "group", "patients", "events", "gain", "lower", "upper", "p_value"]
-# A number with no more values than this, such as a grade, has a group for each.
-_FEW_VALUES = 4
 _EVENTS_FOR_THIRDS = 150
 _DRAWS = 100
 
@@ -33,7 +32,7 @@ class Grouping(NamedTuple):
 
     @classmethod
     def of(cls, column: pd.Series, events: int) -> "Grouping":
-        if is_factor(column) or column.nunique() <= _FEW_VALUES:
+        if is_factor(column) or column.nunique() <= FEW_VALUES:
             levels = pd.Categorical(column).remove_unused_categories()
             names = [x if isinstance(x, str) else f"{x:g}" for x in levels.categories]
             return cls(levels.codes.astype(np.int64), names, not is_factor(column))
