@@ -253,14 +253,14 @@ class Cohort:
         for name, column in () if imputing else typed.items():
             flow.exclude(f"{label(str(name))} missing", typed.index[column.isna()])
 
-        recorded = stated.outcome.take(chosen.isin(flow.samples))
+        kept, reached = chosen.isin(flow.samples), chosen.isin(before.index)
+        recorded = stated.outcome.take(kept)
         self.outcome, censoring = censored_at(recorded, options.censor_at, self.dictionary)
         check_usable(self.outcome, str(flow))
         table, self.samples, self.patients = flow.rows(), tuple(flow.samples), flow.patients()
         self.flow = pd.DataFrame(flow.steps, columns=["step", "excluded", "remaining"])
         self.centres = read_centres(table, x) if (x := options.centre) else None
-        reached = stated.outcome.take(chosen.isin(before.index))
-        self.kept_and_lost = kept_and_lost(before, reached, before.index.isin(flow.samples))
+        self.kept_and_lost = kept_and_lost(before, stated.outcome.take(reached), kept[reached])
         if imputing:
             notes += to_be_filled(before)
         elif self.kept_and_lost is not None:

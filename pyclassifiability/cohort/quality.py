@@ -241,7 +241,7 @@ def _centred(values: Floats) -> Floats:
 
 
 def _unit_rows(values: Floats) -> Floats:
-    """Rows with a mean of 0 and a length of 1, whose products are correlations."""
-    centred = values - values.mean(axis=1, keepdims=True)
-    centred /= np.maximum(np.sqrt(np.einsum("ij,ij->i", centred, centred)), 1e-9)[:, None]
-    return centred
+    """Give rows a mean of 0 and a length of 1, in place, so their products are correlations."""
+    values -= values.mean(axis=1, keepdims=True)
+    values /= np.maximum(np.sqrt(np.einsum("ij,ij->i", values, values)), 1e-9)[:, None]
+    return values

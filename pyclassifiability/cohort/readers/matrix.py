@@ -95,8 +95,8 @@ def _read_by_arrow(source: Source, sheet: Sheet, columns: _Columns) -> tuple[Flo
         above = "".join(itertools.islice(lines, sheet.header.number))
     types = {str(j): pa.string() for j in columns.text}
     types |= {str(j): pa.float64() for j in columns.numeric}
-    # A file with a word for missing that is neither usual nor in its first rows is read row by row.
-    missing = {cell for row in sheet.head for cell in row.cells if cell.lower() in MISSING_WORDS}
+    # A file with a word for missing that is neither usual nor in its first cells is read by row.
+    missing = {x for row in sheet.head for x in row.cells[:500] if x.lower() in MISSING_WORDS}
     options = {
         "read_options": arrow_csv.ReadOptions(
             column_names=[str(j) for j in range(len(sheet.names))],
