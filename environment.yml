@@ -14,6 +14,7 @@ dependencies:
   - r-survival
   - r-cmprsk
   - r-sfsmisc
+  - r-riskregression
   - r-glmnet
   - r-ranger
   # Needed by limma, or to install it
@@ -24,5 +25,4 @@ dependencies:
   - r-pmsampsize
   - r-proc
   - r-reticulate
-  - r-riskregression
   - r-rms

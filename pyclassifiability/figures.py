@@ -1,7 +1,5 @@
 """Every figure of the reports. Each function takes a result and optional axes, and returns axes."""
 
-from pyclassifiability.report.centre_figures import centres
-from pyclassifiability.report.cohort_figures import cohorts
 from pyclassifiability.report.error_figures import (
     balanced_errors,
     gene_counts,
@@ -13,6 +11,7 @@ from pyclassifiability.report.for_whom_figures import assay_policy, subgroups
 from pyclassifiability.report.labels import COLOURS
 from pyclassifiability.report.nomogram import nomogram
 from pyclassifiability.report.patient_figures import heat_map, patient_errors, routers, routing
+from pyclassifiability.report.pooled_figures import centres, cohorts
 from pyclassifiability.report.risk_figures import (
     auc_over_time,
     c_indexes,

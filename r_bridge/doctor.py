@@ -12,10 +12,11 @@ _REQUIRED = "the models"
 _PACKAGES = {
     "MASS": _REQUIRED,
     "randomForest": _REQUIRED,
-    "survival": "added-value",
-    "cmprsk": "added-value with competing events",
+    "survival": "times to an event",
+    "cmprsk": "competing events",
     "limma": "gene tables, counts and moderated t",
-    "sfsmisc": "verify",
+    "sfsmisc": "verify, of a comparison",
+    "riskRegression": "verify, of a risk model",
     "glmnet": "lasso, ridge and elastic-net",
     "ranger": "survival-forest",
 }

@@ -29,7 +29,7 @@ from pyclassifiability.cohort.translation_options import Translation
 from pyclassifiability.cohort.wording import counted
 from pyclassifiability.errors import DataWarning, InputError
 from pyclassifiability.learners import assay_queue
-from pyclassifiability.learners.design import Patients
+from pyclassifiability.learners.design import GENE_SCORE, Patients
 from pyclassifiability.learners.model import Model, genes_read, meaning, variables_read
 from pyclassifiability.learners.routing import Routed
 from pyclassifiability.learners.training import Study
@@ -101,6 +101,11 @@ class SavedModel(ModelFile, frozen=True, eq=False, dict=True):
     def marker(self) -> str | None:
         """The column of a marker whose added value was tested."""
         return self.marker_settings.column if self.marker_settings else None
+
+    def heading(self, term: str) -> str:
+        """Return what readers call a variable or the gene score, which may be a signature's."""
+        signature = self.marker_settings and self.marker_settings.signature
+        return signature if signature and term == GENE_SCORE else self.dictionary.heading(term)
 
     @property
     def drivers(self) -> pd.DataFrame:
@@ -349,7 +354,7 @@ def freeze(
             if variable.levels is None
         },
         time_scale=time_scale(cohort.eligible, cohort.options),
-        characteristics=characteristics(study.variables, codes, outcome),
+        characteristics=characteristics(study.variables, study.recorded, outcome),
     )
     unmarked = SavedModel(
         name=name,

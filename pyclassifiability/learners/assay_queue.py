@@ -7,7 +7,7 @@ import numpy as np
 
 from pyclassifiability.arrays import Bools, Floats
 from pyclassifiability.learners.design import Patients, Term
-from pyclassifiability.learners.model import Prediction, logit
+from pyclassifiability.learners.model import Prediction
 from pyclassifiability.learners.regression import Regression
 
 Policy = Literal["value", "nearest", "router"]
@@ -53,8 +53,7 @@ class Queue(msgspec.Struct, frozen=True):
             return np.where(guided.poor, 0.0, 1.0)
         if self.policy == "nearest":
             return -np.abs(guided.risk - self.cutoff)
-        cutoff = np.asarray(self.cutoff)
-        threshold = logit(cutoff) if horizon is None else np.log(-np.log1p(-cutoff))
+        threshold = self.guide.score_of(np.asarray(self.cutoff))
         spread = np.abs(self.spread.predict(patients).score).clip(min=LEAST_SPREAD)
         return _log_expected_gain(np.abs(guided.score - threshold), spread)
 

@@ -19,6 +19,7 @@ Form = Literal[
 Relation = Literal["is", "is not", ">", "<="]
 FACTOR_RELATIONS: tuple[Relation, Relation] = ("is", "is not")
 NUMBER_RELATIONS: tuple[Relation, Relation] = (">", "<=")
+GENE_SCORE = "gene score"
 # What a variable must exceed for its logarithm to exist.
 FLOORS: dict[Form, float] = {"log": 0, "log1p": -1}
 # A gene score this close to 0 is a tie, which goes to the good class.
@@ -193,7 +194,7 @@ class Term(msgspec.Struct, frozen=True):
     def name(self, variables: Sequence[Variable]) -> str:
         if self.by is not None:
             return f"{self.alone.name(variables)}:{self.by.name(variables)}"
-        return variables[self.source].name if isinstance(self.source, int) else "gene score"
+        return variables[self.source].name if isinstance(self.source, int) else GENE_SCORE
 
     def level_names(self, variables: Sequence[Variable]) -> list[str]:
         names = variables[self.source].levels if isinstance(self.source, int) else None

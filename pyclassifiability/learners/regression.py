@@ -11,7 +11,14 @@ from pyclassifiability.cohort.outcomes import Outcome
 from pyclassifiability.learners import subdistribution
 from pyclassifiability.learners.design import Design, Patients, Term, estimable
 from pyclassifiability.learners.likelihood import climb, likelihood_of
-from pyclassifiability.learners.model import Hazard, Prediction, Problem, UnfittableError, expit
+from pyclassifiability.learners.model import (
+    Hazard,
+    Prediction,
+    Problem,
+    UnfittableError,
+    expit,
+    logit,
+)
 from pyclassifiability.measures.life_table import LifeTable
 from r_bridge import RStoppedError, fits
 
@@ -67,6 +74,10 @@ class Regression(msgspec.Struct, frozen=True):
     def risk(self, score: Floats) -> Floats:
         """Return the risk that a score stands for."""
         return expit(score) if self.hazard is None else -np.expm1(-np.exp(score))
+
+    def score_of(self, risk: Floats) -> Floats:
+        """Return the score that a risk stands for."""
+        return logit(risk) if self.hazard is None else np.log(-np.log1p(-risk))
 
     def score(self, predictor: Floats, horizon: float | None, strata: Ints | None = None) -> Floats:
         """Return the logit of the risk or, at a horizon, its complementary log-log."""

@@ -15,6 +15,7 @@ from pyclassifiability.analyses.validate.result import Validation, ValidationOve
 from pyclassifiability.cohort.wording import counted
 from pyclassifiability.learners.catalogue import PAPER_MODELS
 from pyclassifiability.measures import Estimate
+from pyclassifiability.report.cells import sentence_case
 from pyclassifiability.report.labels import PHRASES
 
 _MOST_MARKERS = 3
@@ -150,7 +151,7 @@ def of_validation(result: Validation) -> Answer:
 
 
 def _subject(model: str) -> str:
-    return PHRASES[model][0].upper() + PHRASES[model][1:]
+    return sentence_case(PHRASES[model])
 
 
 def _against_chance(error: Estimate) -> str:

@@ -70,7 +70,7 @@ def nomogram(
         for (kind, name), rows in scales.groupby(["kind", "scale"], sort=False):
             if kind == "variable":
                 draw = _levels if name in factors else _numbers
-                y = _title(ax, y, fitted.dictionary.heading(str(name)))
+                y = _title(ax, y, fitted.heading(str(name)))
                 y = draw(ax, y, _ticks(rows, 1), COLOURS[which])
             else:
                 y = _title(ax, y, sentence_case(str(name)))

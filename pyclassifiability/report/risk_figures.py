@@ -141,7 +141,10 @@ def decision_curve(result: RiskCurves, ax: Axes | None = None) -> Axes:
         ax.plot(curves["treat all"], color=MUTED, linewidth=1, label="Treat all", zorder=1)
         ax.axhline(0, color=INK, linewidth=1, label="Treat none", zorder=1)
         top = 1.08 * np.nanmax(curves.to_numpy(), initial=0.01)
-        ax.set(xlim=(0, 1), ylim=(-0.2 * top, top), xlabel="Risk threshold", ylabel="Net benefit")
+        # Beyond the last threshold at which anything is gained, every curve is flat.
+        last = max(curves.index[curves.max(axis=1) > top / 50], default=1)
+        end = min(np.ceil(last * 5 + 0.25) / 5, 1)
+        ax.set(xlim=(0, end), ylim=(-0.2 * top, top), xlabel="Risk threshold", ylabel="Net benefit")
         ax.xaxis.set_major_formatter(style.PERCENT)
         ax.grid(axis="y")
         style.legend_above(ax, columns=3)

@@ -121,6 +121,11 @@ def test_a_signature_in_the_opposite_direction_is_pointed_out_and_not_flipped():
     assert not alone(cohort(), {"upright": PLANTED}, repeats=1).verdict.opposite_direction
 
 
+def test_readers_see_a_signature_s_term_under_its_own_name():
+    result = alone(cohort("two classes"), {"mine": PLANTED}, repeats=1)
+    assert result.coefficients[["term", "label"]].iloc[-1].tolist() == ["gene score", "mine"]
+
+
 def test_a_signature_s_rank_among_random_sets():
     sets = {"planted": PLANTED, "most": [f"gene{number}" for number in range(400)]}
     ranks = alone(cohort(genes=600), sets, repeats=1).signatures.set_index("signature")

@@ -124,6 +124,20 @@ def test_a_saved_model_fills_and_marks_gaps(name, tmp_path):
     assert len(pc.validate(model, new, genes, missing="exclude").cohort) == len(new.dropna())
 
 
+def test_baseline_tables_and_nomograms_show_only_recorded_values():
+    def with_indicator(clinical):
+        return clinical.assign(
+            high=(clinical["grade"] == "high").mask(clinical["grade"].isna()) * 1.0
+        )
+
+    old, new = (with_indicator(tables(missing=0.15, prefix=x, seed=ord(x))[1]) for x in "on")
+    imputed = cohort((None, old), missing="impute", variables=["size", "high"], marker="marker")
+    model = pc.added_value(imputed, repeats=1, jobs=1).model
+    row = pc.validate(model, new).characteristics.set_index("variable").loc["high"]
+    assert [row["training"], row["new"]] == pytest.approx([old["high"].mean(), new["high"].mean()])
+    assert pc.nomogram_scales(model).query("scale == 'high'")["value"].tolist() == [0, 1]
+
+
 def test_without_an_imputer_the_others_are_answered():
     model = pc.fit(cohort(tables(), TIMES), "clinical", horizon=3)
     new = tables(12, prefix="n", seed=2)[1]

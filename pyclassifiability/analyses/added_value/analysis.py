@@ -212,7 +212,7 @@ def added_value(
         term_values=term_values(four, study.patients),
         fitted_values={name: fits[name].design.values for name in four},
         coefficients=model_tables.coefficient_table(
-            {name: fits[name] for name in RISK_MODELS}, study.variables, cohort.dictionary
+            {name: fits[name] for name in RISK_MODELS}, saved
         ),
         proportional_hazards=hazards,
         nomogram=nomogram_scales(saved)

@@ -1,17 +1,18 @@
 """The whole-cohort models as tables: coefficients, and the check of proportional hazards."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from itertools import compress
 
 import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, ndtr
 
+from pyclassifiability.analyses.saved_model import SavedModel
 from pyclassifiability.arrays import Floats, Ints
 from pyclassifiability.cohort.outcomes import OutcomeKind
-from pyclassifiability.cohort.variables import FEW_VALUES, Dictionary, Variable
+from pyclassifiability.cohort.variables import FEW_VALUES
 from pyclassifiability.cohort.wording import p_in_words
-from pyclassifiability.learners.design import Term, estimable
+from pyclassifiability.learners.design import GENE_SCORE, Term, estimable
 from pyclassifiability.learners.nested import Estimated
 from pyclassifiability.learners.subdistribution import drifts
 from pyclassifiability.learners.training import Study
@@ -33,15 +34,20 @@ def wald(coefficient: float, standard_error: float) -> dict[str, float]:
     return {"ratio": ratio, "lower": lower, "upper": upper, "p_value": p_value}
 
 
-def coefficient_table(
-    fits: Mapping[str, Estimated], variables: Sequence[Variable], words: Dictionary
-) -> pd.DataFrame:
-    rows, headed = [], words.headed(variables)
+def coefficient_table(fits: Mapping[str, Estimated], saved: SavedModel) -> pd.DataFrame:
+    """Return a row for each coefficient, under the names that the saved model gives its terms."""
+    rows, variables = [], saved.variables
+
+    def for_readers(term: Term) -> list[str]:
+        if isinstance(term.source, int):
+            return term.labels(saved.dictionary.headed(variables))
+        return [saved.heading(GENE_SCORE)]
+
     for name, (model, _, report) in fits.items():
         columns = [
             (term.name(variables), *names)
             for term in model.terms
-            for names in zip(term.labels(variables), term.labels(headed), strict=True)
+            for names in zip(term.labels(variables), for_readers(term), strict=True)
         ]
         if report is not None:
             fitted = zip(columns, report.coefficients, report.standard_errors, strict=True)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from msgspec.structs import replace
 
 from pyclassifiability.analyses.saved_model import SavedModel
 from pyclassifiability.arrays import Floats
@@ -49,7 +50,9 @@ def nomogram_scales(
     if not is_additive(regression.terms):
         raise InputError(NOT_ADDITIVE)
     ends = np.cumsum([term.width for term in regression.terms], dtype=np.int64)
-    ticks = [_ticks(term) for term in regression.terms]
+    # Imputed values are fractions, and must not give a variable of whole numbers ticks between.
+    whole = {name for name, values in model.training.ranges.items() if values.whole}
+    ticks = [_ticks(replace(t, whole=t.name(model.variables) in whole)) for t in regression.terms]
     effects = [
         term.basis(values) @ regression.coefficients[end - term.width : end]
         for term, values, end in zip(regression.terms, ticks, ends, strict=True)
@@ -68,8 +71,7 @@ def nomogram_scales(
     scales.append(_scale("total", "total points", [f"{t:g}" for t in totals], totals, totals))
 
     lowest = np.array(regression.intercept + sum(effect.min() for effect in effects))
-    linked = np.log(_RISKS / (1 - _RISKS) if horizon is None else -np.log1p(-_RISKS))
-    points = (linked - regression.score(lowest, horizon)) * 100 / longest
+    points = (regression.score_of(_RISKS) - regression.score(lowest, horizon)) * 100 / longest
     shown = (points >= 0) & (points <= totals[-1])
     name = (
         "risk of poor prognosis" if horizon is None else f"risk by {model.dictionary.time(horizon)}"

@@ -50,7 +50,6 @@ from pyclassifiability.cohort.read import Data
 from pyclassifiability.cohort.translation_options import Translation
 from pyclassifiability.errors import InputError
 from pyclassifiability.evaluation import Predictions, Repeat
-from pyclassifiability.learners.design import Patients
 from pyclassifiability.learners.model import Prediction
 from pyclassifiability.learners.training import Study
 from pyclassifiability.measures.centres import jackknifed
@@ -122,9 +121,7 @@ def validate(
     study = Study(cohort.samples, model.variables, patients, outcome, 0, model.horizon)
     forms = {t.name(model.variables): t.form for t in model.main.terms if t.form == "strata"}
     study = replace(study, forms={**forms}, gaps=gaps, centres=centre_codes(cohort))
-    parts = _external_parts(
-        model, patients, replace(identities, outcome=outcome), chosen.recalibrate
-    )
+    parts = _external_parts(model, study, replace(identities, outcome=outcome), chosen.recalibrate)
     uses_r = chosen.recalibrate is not None or cohort.risk_groups is not None
     used = translation.given() | ({"recalibrate": chosen.recalibrate} if chosen.recalibrate else {})
     parts |= {"cohort": cohort, "run": _record(model, cohort, used, versions() if uses_r else {})}
@@ -205,11 +202,11 @@ def _record(
 
 
 def _external_parts(
-    model: SavedModel, patients: Patients, identities: Identities, method: Method | None
+    model: SavedModel, study: Study, identities: Identities, method: Method | None
 ) -> dict[str, Any]:
     """Return the fields of an `External`."""
-    outcome, trained = identities.outcome, model.training.characteristics
-    new = characteristics(model.variables, patients.clinical, outcome)
+    patients, outcome, trained = study.patients, study.outcome, model.training.characteristics
+    new = characteristics(model.variables, study.recorded, outcome)
     parts = {"model": model, "characteristics": side_by_side(trained, new) if trained else None}
     if method is None:
         return parts

@@ -17,7 +17,7 @@ _BLOCK_CELLS = 2**21
 
 
 @dataclass(frozen=True)
-class Signature:
+class LearntSignature:
     """Soft-thresholded score statistics of some genes, and each patient's left-out sum of them."""
 
     genes: Ints
@@ -98,7 +98,7 @@ class Genes:
     def _products(self, rows: Floats) -> Floats:
         return np.hstack([rows[:, :0], *(rows @ z for z in self._blocks())])
 
-    def signatures(self, residual: Floats, groups: Bools) -> list[Signature]:
+    def signatures(self, residual: Floats, groups: Bools) -> list[LearntSignature]:
         """Return a signature for each group (groups by patients), from its own patients alone."""
         means = groups @ residual / groups.sum(axis=1)
         residuals = groups * (residual - means[:, None])
@@ -121,7 +121,7 @@ class Genes:
             values[members] = np.einsum("ij,ij->i", without, standard) + weights @ centre
             spread = values[members].std()
             scale = 1 / spread if spread > 1e-9 else 0.0
-            signatures.append(Signature(pool, weights * scale, values * scale))
+            signatures.append(LearntSignature(pool, weights * scale, values * scale))
         return signatures
 
 

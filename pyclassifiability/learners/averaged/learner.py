@@ -12,7 +12,7 @@ from scipy.special import softmax
 from pyclassifiability.arrays import Bools, Floats, Ints
 from pyclassifiability.cohort.wording import counted
 from pyclassifiability.learners.averaged.clinical import SLOPE, Smooth, candidate_groups
-from pyclassifiability.learners.averaged.genes import Genes, Signature
+from pyclassifiability.learners.averaged.genes import Genes, LearntSignature
 from pyclassifiability.learners.averaged.posterior import HOPELESS, Family
 from pyclassifiability.learners.clinical import Cut, cut_in_words, cut_of
 from pyclassifiability.learners.design import Group, Term, WeightedGenes
@@ -67,10 +67,10 @@ class _Evidence:
         return np.column_stack([*blocks, centres - centres.mean(axis=0)]), scales
 
     @cached_property
-    def signature(self) -> Signature:
+    def signature(self) -> LearntSignature:
         return self.signatures([])[0]
 
-    def signatures(self, groups: list[Bools]) -> list[Signature]:
+    def signatures(self, groups: list[Bools]) -> list[LearntSignature]:
         """Return everyone's signature, and then each group's."""
         everyone = np.ones(len(self.distinct), dtype=bool)
         residuals = self.likelihood.at(np.zeros(len(everyone)))[1]
@@ -213,7 +213,7 @@ def _candidates(evidence: _Evidence, columns: Floats, scales: Floats) -> Iterato
 
     differences = np.append(likelihood.unit * SLOPE, scales[1:] * _DIFFERENCE)
 
-    def screened(inside: Bools, signature: Signature) -> float:
+    def screened(inside: Bools, signature: LearntSignature) -> float:
         """A group's log evidence, by one Newton step from the left-out predictor."""
         # The genes' effect moves into the group, where it is no longer diluted.
         moved = left_out + score * (inside / np.sqrt(inside.mean()) - 1)

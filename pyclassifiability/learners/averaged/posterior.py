@@ -10,7 +10,7 @@ from scipy.linalg.lapack import dpotrf, dpotrs, dtrtri
 from scipy.special import logsumexp, softmax
 
 from pyclassifiability.arrays import Floats
-from pyclassifiability.learners.averaged.genes import Signature
+from pyclassifiability.learners.averaged.genes import LearntSignature
 from pyclassifiability.learners.likelihood import Likelihood, Logistic
 
 # Of the clinical coefficients' Student's t priors, which let one large effect through.
@@ -95,7 +95,7 @@ class Family:
         self,
         likelihood: Likelihood,
         genes: Floats,
-        signature: Signature,
+        signature: LearntSignature,
         columns: Floats,
         scales: Floats,
     ) -> None:

@@ -1,35 +1,39 @@
-"""The forest plot of a model's performance in each centre."""
+"""Forest plots of a model's performance in each centre, or in each of several cohorts."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from pyclassifiability.analyses.gaps_and_centres import GAIN, OBSERVED_EXPECTED, headline_rows
 from pyclassifiability.report import style
-from pyclassifiability.report.labels import COLOURS, INK, MUTED
+from pyclassifiability.report.cells import sentence_case
+from pyclassifiability.report.labels import COLOURS, INK, MEASURES, MUTED
 from pyclassifiability.report.style import drawing, line_count, required, wrapped
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from pyclassifiability.analyses.result import Result
+    from pyclassifiability.analyses.validate.pooled import PooledValidation
 
 MOST_CENTRES = 20
-_EXAMPLE = """Any result of a cohort with a ``centre``.
+_CENTRES = """Any result of a cohort with a ``centre``.
 >>> source = pc.simulate("additive", patients=200, genes=10)
 >>> table = source.clinical.assign(poor=source.outcome.status, site=list("ABCD") * 50)
 >>> cohort = pc.Cohort(None, table, variables="size", outcome="poor", centre="site")
 >>> result = pc.compare(cohort, models="clinical", jobs=1)"""
-# Each measure's title, and the value that means chance, perfect calibration or no gain.
-_PANELS = {
-    "auc": ("AUC", 0.5),
-    "c_index": ("C-index", 0.5),
-    OBSERVED_EXPECTED: ("Observed / expected", 1.0),
-    GAIN: ("Gain over clinical", 0.0),
-}
+_COHORTS = """What `validate_cohorts` returns.
+>>> model = pc.fit(pc.simulate("clinical", genes=10), "clinical")
+>>> new = [pc.simulate("clinical", genes=10, seed=seed) for seed in (2, 3)]
+>>> a, b = ({"clinical": x.clinical.assign(poor=x.outcome.status)} for x in new)
+>>> result = pc.validate_cohorts(model, {"A": a, "B": b})"""
+# The value of each measure that means chance, perfect calibration or no gain.
+_GUIDES = {"auc": 0.5, "c_index": 0.5, OBSERVED_EXPECTED: 1.0, GAIN: 0.0}
 
 
-@style.figure_of(_EXAMPLE)
+@style.figure_of(_CENTRES)
 def centres(result: Result, ax: Axes | None = None) -> Axes:
     """The last model's discrimination, calibration and gain in each centre, and pooled.
 
@@ -54,7 +58,7 @@ def centres(result: Result, ax: Axes | None = None) -> Axes:
         ax.set_xticks([])
         ax.spines[:].set_visible(False)
         for k, whole in enumerate(pooled.to_dict("records")):
-            title, guide = _PANELS[whole["measure"]]
+            title, guide = MEASURES[whole["measure"]], _GUIDES[whole["measure"]]
             panel = ax.inset_axes((k / len(pooled) + 0.02, 0, 1 / len(pooled) - 0.05, 1))
             own = table[table["measure"] == whole["measure"]].set_index("centre").loc[events.index]
             panel.hlines(rows, own["lower"], own["upper"], COLOURS["combined"], linewidth=2)
@@ -67,4 +71,23 @@ def centres(result: Result, ax: Axes | None = None) -> Axes:
             panel.set(ylim=ax.get_ylim(), yticks=[], xlabel=title)
             panel.locator_params(axis="x", nbins=2)
             panel.spines[["top", "right", "left"]].set_visible(False)
+    return ax
+
+
+@style.figure_of(_COHORTS)
+def cohorts(result: PooledValidation, ax: Axes | None = None) -> Axes:
+    """The gain over the clinical model, or else the discrimination, in each cohort and pooled."""
+    table, is_gain = result.cohorts[result.cohorts["model"] == result.shown], result.shown == "gain"
+    labels = [wrapped(f"{name} ({n:,})", 20) for name, n in table[["cohort", "events"]].to_numpy()]
+    rows = max(map(line_count, labels)) * np.arange(len(labels), dtype=float)
+    form, last, pooled = "+.3f" if is_gain else ".3f", rows[-1] + rows[1] + 0.3, result.estimate
+    with drawing(ax, height=0.7, per_unit=0.3) as ax:
+        for row, found in zip(rows, table[["value", "lower", "upper"]].to_numpy(), strict=True):
+            style.interval(ax, row, found, COLOURS[result.model.main_name], form)
+        style.interval(ax, last, (pooled.value, pooled.lower, pooled.upper), INK, form)
+        style.label_rows(ax, [*labels, "Pooled"], [*rows, last])
+        ax.axvline(0 if is_gain else 0.5, **style.GUIDE)
+        ax.locator_params(axis="x", nbins=4)
+        name = result.quantity.removesuffix(" over the clinical model")
+        ax.set_xlabel(f"{sentence_case(name)} (95% interval)")
     return ax
