@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import pyclassifiability as pc
+from pyclassifiability.report.saving import report_page
 
 HERE = Path(__file__).parent
 INPUTS = HERE / "format-1" / "inputs"
@@ -39,10 +40,11 @@ def test_a_policy_assays_whom_it_did(path):
     assert found["risk"].tolist() == pytest.approx(expected["risk"].tolist(), abs=1e-12)
 
 
-@each("format-2/*/run.json")
+@each("format-[!1]/*/run.json")
 def test_a_folder_loads_with_every_table(path):
     result = pc.load_result(path.parent)
     assert result.summary()
+    assert "We analysed" in report_page(result, {})
     for name, table in result.tables().items():
         assert len(table) == len(pd.read_csv(path.parent / f"{name}.csv")), name
 
