@@ -18,7 +18,7 @@ from .analyses.validate.pooled import validate_cohorts as validate_cohorts
 from .analyses.validate.result import Validation as Validation
 from .analyses.validate.result import ValidationOverTime as ValidationOverTime
 from .analyses.verify.analysis import verify as verify
-from .analyses.verify.plain_script import export as export
+from .analyses.verify.export import export as export
 from .cohort.cohort import Cohort as Cohort
 from .cohort.read import read_cohort as read_cohort
 from .datasets import demo_cohort as demo_cohort

@@ -1,4 +1,4 @@
-"""The plain R script and its files: run here for ``verify``, or written out by ``export``."""
+"""The plain R script and its files, and running such a script."""
 
 import os
 import shutil
@@ -6,15 +6,12 @@ import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pyclassifiability.analyses.verify.risk_script import has_risk_models, read_risks, risk_files
-from pyclassifiability.analyses.verify.saved_run import SavedRun, beyond_the_script
 from pyclassifiability.cohort.cells import write_csv
 from pyclassifiability.cohort.read import read_table
 from pyclassifiability.learners.catalogue import switch_values
@@ -24,76 +21,13 @@ from pyclassifiability.resampling.fold_tables import fold_table, keyed_by_fold
 from pyclassifiability.resampling.splits import Splits
 from pyclassifiability.scratch import scratch_folder
 from pyclassifiability.storage.folder import (
-    PACKAGE,
-    RUN_FORMAT,
     FileWriter,
-    ResultFolder,
-    damaged,
-    read_document,
-    read_record,
-    refuse_changed,
 )
-from pyclassifiability.storage.packing import read_csv
 from r_bridge import RError
-from r_bridge.files import write_data_frame
 from r_bridge.installation import missing_package, rscript
 
 SCRIPT = Path(__file__).with_name("plain.R")
 _MISSING_PACKAGE = 10
-
-
-def export(directory: str | PathLike[str], destination: str | PathLike[str]) -> None:
-    """Write each table of a saved result as an .rds data frame, under ``results/``.
-
-    For a comparison, also write the analysed cohort, the folds and the plain R script, so that
-    ``Rscript plain.R`` in ``destination`` repeats the paper's models with R alone. For the
-    risk models of `added_value` or `validate`, ``Rscript risk.R`` repeats their main numbers.
-    A folder is refused if any of its tables has changed since the run.
-
-    Parameters
-    ----------
-    directory
-        Where the result was saved.
-    destination
-        The folder for R.
-
-    Examples
-    --------
-    >>> pc.compare(pc.simulate(genes=50), models=["expression"], k=2, repeats=1, jobs=1).save("run")
-    >>> pc.export("run", "for-r")
-    >>> Path("for-r/results/summary.rds").exists()
-    True
-    """
-    directory = Path(directory)
-    record = read_record(directory)
-    tables = [name for name in record.files if name.endswith(".csv")]
-    refuse_changed(directory, record, tables)
-    files: dict[str, FileWriter] = {
-        f"results/{Path(name).stem}.rds": partial(_write_rds, directory / name) for name in tables
-    }
-    if beyond_the_script(record) is None:
-        run = SavedRun.read(directory)
-        refuse_changed(directory, record, run.edited_files())
-        if edit := run.edited_option():
-            raise damaged(directory, edit.rstrip("."))
-        if len(run.unchecked) < len(run.models):
-            models = run.scripted_models()
-            files |= script_files(run.study, run.genes, run.splits, models, run.switches)
-    if has_risk_models(record) and record.format > 1:
-        files |= risk_files(read_risks(directory))
-    source = {key: value for key, value in read_document(directory).items() if key != "files"}
-    about = {"package": PACKAGE, "format": RUN_FORMAT, "analysis": "export"}
-    ResultFolder(destination, "export").replace(about | {"source": source}, files)
-
-
-def _write_rds(table: Path, path: Path) -> None:
-    write_data_frame({str(name): _for_rds(cells) for name, cells in read_csv(table).items()}, path)
-
-
-def _for_rds(cells: pd.Series) -> object:
-    if pd.api.types.is_numeric_dtype(cells):
-        return cells.to_numpy(bool if cells.dtype == bool else float)
-    return cells.fillna("").tolist()
 
 
 def script_files(
