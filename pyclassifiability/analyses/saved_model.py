@@ -272,7 +272,7 @@ class SavedModel(ModelFile, frozen=True, eq=False, dict=True):
         needs = [words.explained(self.variables[j].name) for j in variables_read(self.main.terms)]
         needs += [counted(len(self.genes), "gene")] if self.genes else []
         lines = [
-            f"Model '{self.name}', fitted to {training.patients} patients ({training.outcome}).",
+            f"Model '{self.name}', fitted to {training.patients:,} patients ({training.outcome}).",
             f"It reads: {', '.join(needs) or 'nothing, and gives every patient the same answer'}.",
         ]
         if self.horizon is not None and words.time_unit is not None:

@@ -112,7 +112,7 @@ class RiskValidation(RiskCurves):
         """The verdict, the main validated measures, and any notes."""
         horizon = self.model.horizon
         at = "" if horizon is None else f"; risks at {self.cohort.dictionary.time(horizon)}"
-        heading = filled(f"Validated on {len(self.cohort)} patients by {self.scheme}{at}:")
+        heading = filled(f"Validated on {len(self.cohort):,} patients by {self.scheme}{at}:")
         measures = f"{heading}\n{self._headline_table()}"
         rest = [self.verdict.explained_variation, self.minimum_size_in_words()]
         rest += [*self._remarks(), *self.notes]
