@@ -24,7 +24,7 @@ from pyclassifiability.learners.averaged.learner import AllGenes
 from pyclassifiability.learners.design import Term
 from pyclassifiability.learners.likelihood import adjusted, likelihood_of
 from pyclassifiability.learners.model import UnfittableError
-from pyclassifiability.learners.nested import Marker, Nested
+from pyclassifiability.learners.nested import MarkerSource, Nested
 from pyclassifiability.learners.regression import Regression
 from pyclassifiability.learners.routing import brier_losses, fit_router
 from pyclassifiability.learners.training import Learner, TrainingSet
@@ -47,7 +47,7 @@ class Tailoring(NamedTuple):
 
 
 class _Tailor(msgspec.Struct, frozen=True):
-    marker: Marker
+    marker: MarkerSource
 
     def fit(self, training: TrainingSet) -> Tailoring:
         """Start from R's combined model, and move towards each split of it by its evidence."""
@@ -109,7 +109,7 @@ def _averaged_steps(
 class Assayed(Learner, frozen=True):
     """The combined model, in which the marker's effect may differ between clinical groups."""
 
-    marker: Marker
+    marker: MarkerSource
 
     def fit(self, training: TrainingSet) -> Regression:
         return training.fitted(_Tailor(self.marker)).model
@@ -119,7 +119,7 @@ class Queueing(Learner, frozen=True):
     """A policy's way to order patients for the assay, given the risk at which they are treated."""
 
     policy: Policy
-    marker: Marker
+    marker: MarkerSource
     cutoff: float
 
     def fit(self, training: TrainingSet) -> Queue:
@@ -147,7 +147,7 @@ class Queueing(Learner, frozen=True):
         return brier_losses(training, risk)
 
 
-def policy_learners(marker: Marker, cutoff: float) -> dict[str, Learner]:
+def policy_learners(marker: MarkerSource, cutoff: float) -> dict[str, Learner]:
     """Return, by name, the models with and without the assay, and each policy's queue."""
     models = {UNASSAYED: Nested(clinical=True, marker=None), ASSAYED: Assayed(marker)}
     return models | {policy: Queueing(policy, marker, cutoff) for policy in POLICIES}

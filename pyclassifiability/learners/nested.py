@@ -15,7 +15,7 @@ from pyclassifiability.learners.training import GeneScorer, Learner, TrainingSet
 from r_bridge.fits import RegressionFit
 
 RISK_MODELS = (BASELINE, "clinical", "marker", "combined")
-Marker = int | GeneScorer
+MarkerSource = int | GeneScorer
 
 
 class Estimated(NamedTuple):
@@ -34,7 +34,7 @@ class Nested(Learner, frozen=True):
     """
 
     clinical: bool
-    marker: Marker | None
+    marker: MarkerSource | None
 
     def design(self, training: TrainingSet) -> Design:
         design = training.regressors if self.clinical else Design(len(training))
@@ -67,7 +67,7 @@ class Nested(Learner, frozen=True):
         return Estimated(model, design, report)
 
 
-def nested_learners(alone: Marker, beside_clinical: Marker) -> dict[str, Nested]:
+def nested_learners(alone: MarkerSource, beside_clinical: MarkerSource) -> dict[str, Nested]:
     """Return the learners of `RISK_MODELS` by name, given the marker for each of the last two."""
     learners = [Nested(False, None), Nested(True, None)]
     learners += [Nested(False, alone), Nested(True, beside_clinical)]

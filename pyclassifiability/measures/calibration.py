@@ -194,8 +194,8 @@ def observed_expected_of(sample: Sample, risk: Floats) -> Floats:
 
 def calibration_of(sample: Sample, risk: Floats, groups: int) -> Floats:
     """(Predicted, observed) x groups x weightings; NaN for a group that ties leave empty."""
-    ordered = np.sort(risk)
-    twice_rank = np.searchsorted(ordered, risk, "left") + np.searchsorted(ordered, risk, "right")
+    _, position, ties = np.unique(risk, return_inverse=True, return_counts=True)
+    twice_rank = (2 * ties.cumsum() - ties)[position]
     membership = twice_rank * groups // (2 * len(risk))
     curve = np.full((2, groups, len(sample.total)), np.nan)
     for group in np.unique(membership):
@@ -286,7 +286,7 @@ def slope_of(sample: Sample, predictor: Floats, *, all_follow_up: bool = False) 
 def slope_within_of(sample: Sample, predictor: Floats, *, all_follow_up: bool = False) -> Floats:
     """The mean of the slopes within the sample's ``folds``, each weighted by its information."""
     total, weight = np.zeros((2, len(sample.total)))
-    for rows in sample.fold_rows():
+    for rows in sample.fold_rows:
         time, status = sample.time[rows] if sample.timed else None, sample.status[rows]
         part = Sample(status, time, sample.horizon, sample.weights[rows])
         cases = np.sum((status == EVENT) & (all_follow_up | (part.time <= part.horizon)))

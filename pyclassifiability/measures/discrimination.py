@@ -165,9 +165,11 @@ class SortedScores:
         fold_start = sample.folds * len(sample)
         key = fold_start + np.unique(score, return_inverse=True)[1]
         self._order = np.argsort(key)
+        key, fold_start = key[self._order], fold_start[self._order]
         # For each patient: where their fold starts, their ties start and end, their fold ends.
-        self._bounds = np.searchsorted(
-            key[self._order], [fold_start, key, key + 1, fold_start + len(sample)]
+        self._bounds = np.empty((4, len(key)), np.int64)
+        self._bounds[:, self._order] = np.searchsorted(
+            key, [fold_start, key, key + 1, fold_start + len(sample)]
         )
 
     def auc(self, cases: Floats, controls: Floats) -> Floats:
@@ -198,7 +200,7 @@ def integrated_auc_of(sample: Sample, auc_over_time: Floats, times: Floats) -> F
 def mean_roc_of(sample: Sample, score: Floats, false_positive_rates: Floats) -> Floats:
     """Sensitivity at each rate, averaged over folds with the weights that the AUC gives them."""
     total, pairs = np.zeros_like(false_positive_rates), 0.0
-    for rows in sample.fold_rows():
+    for rows in sample.fold_rows:
         cases, controls = sample.cases[rows, 0], sample.controls[rows, 0]
         if weight := cases.sum() * controls.sum():
             curve = _roc(score[rows], cases, controls)
@@ -391,8 +393,9 @@ class Pairs:
         """(Outranked, compared) x events x weightings."""
         sample = self._sample
         tally = np.zeros((2, len(self._events), sample.weights.shape[1]))
-        for rows in sample.fold_rows():
-            in_fold = np.flatnonzero(sample.folds[self._events] == sample.folds[rows[0]])
+        folds = sample.folds[self._events]
+        for rows in sample.fold_rows:
+            in_fold = np.flatnonzero(folds == sample.folds[rows[0]])
             others = rows[sample.status[rows] == COMPETING] if competing else rows
             time, status, score = sample.time[others], sample.status[others], self._score[others]
             weights = sample.weights[others]
@@ -405,8 +408,9 @@ class Pairs:
                     compared = time <= own
                 else:
                     compared = (time > own) | ((time == own) & (status == CENSORED))
-                outranked = (np.sign(self._score[events] - score) + 1) / 2
-                tally[:, block] = np.stack([outranked * compared, compared]) @ weights
+                lead = (np.sign(self._score[events] - score) * compared) @ weights
+                total = compared @ weights
+                tally[:, block] = (total + lead) / 2, total
         return tally
 
 
@@ -414,10 +418,10 @@ def cpe_of(sample: Sample, predictor: Floats, slopes: Floats) -> Floats:
     """The CPE at each weighting's slope, taken as linear in the slope around the first."""
     weights = sample.weights
     if np.isnan(slopes[0]):
-        constant = all(np.ptp(predictor[rows]) == 0 for rows in sample.fold_rows())
+        constant = all(np.ptp(predictor[rows]) == 0 for rows in sample.fold_rows)
         return np.full_like(slopes, 0.5 if constant else np.nan)
     excess, pairs, gradient = np.zeros_like(slopes), np.zeros_like(slopes), 0.0
-    for rows in sample.fold_rows():
+    for rows in sample.fold_rows:
         others = weights[rows]
         pairs += others.sum(axis=0) ** 2 - np.einsum("ij,ij->j", others, others)
         for block in blocks(rows, len(rows)):

@@ -15,7 +15,7 @@ from pyclassifiability.arrays import Floats
 from pyclassifiability.measures.centres import at_least_jackknife
 
 Z_95 = float(ndtri(0.975))
-_ROUNDING = 1e-12
+ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
@@ -60,22 +60,42 @@ def ratio_interval(value: float, standard_error: float) -> Estimate:
     return Estimate(float(value), float(value / factor), float(value * factor))
 
 
-def share_interval(value: float, standard_error: float, patients: float = np.inf) -> Estimate:
-    """Wilson's interval, for the count that gives this standard error, at most ``patients``."""
+def share_interval(
+    value: float, standard_error: float, patients: float = np.inf, *, agresti_coull: bool = False
+) -> Estimate:
+    """Wilson's interval, for the count that gives this standard error, at most ``patients``.
+
+    Agresti and Coull's has the same centre, and reaches 0 or 1 when the share is very near it.
+    """
     value = float(np.clip(value, 0, 1))
     spread = value * (1 - value)
     if np.isnan(value + standard_error):
         return Estimate(value, np.nan, np.nan)
     count = min(
         patients,
-        spread / standard_error**2 if standard_error > _ROUNDING and spread > 0 else np.inf,
+        spread / standard_error**2 if standard_error > ROUNDING and spread > 0 else np.inf,
     )
     shrink = Z_95**2 / count
     centre = (value + shrink / 2) / (1 + shrink)
     half = np.sqrt(shrink * spread + shrink**2 / 4) / (1 + shrink)
+    if agresti_coull:
+        half = np.sqrt(shrink * centre * (1 - centre) / (1 + shrink))
     return Estimate(
         value, float(np.clip(centre - half, 0, value)), float(np.clip(centre + half, value, 1))
     )
+
+
+def slope_reach(slope: float, standard_error: float, noise: float) -> tuple[float, float]:
+    """How many standard errors a cross-validated slope's 95% limits lie below and above it.
+
+    A fit that is weak by chance has a low validated slope and a high true one. If ``noise`` is the
+    share of the predictions' variance that fitting made, the error's variance at a true slope b is
+    ``standard_error^2 (max(2b - 1 + noise, 0) + 2 noise)``. As in Wilson's, b is the limit itself.
+    """
+    shift = Z_95**2 * standard_error
+    half = np.sqrt(max(shift**2 + Z_95**2 * (2 * slope - 1 + 3 * noise), 0))
+    without_signal = Z_95 * np.sqrt(2 * noise)
+    return float(max(half - shift, without_signal)), float(max(half + shift, without_signal))
 
 
 def fitting_cost(gain: float, standard_error: float) -> float:
@@ -94,7 +114,7 @@ def nested_gain_interval(gain: float, standard_error: float, z: float = Z_95) ->
     with it, and a symmetric interval is too long below and too short above. ``z`` is the normal
     quantile of the limits. Frozen models, and models that are not nested, need a plain interval.
     """
-    if not standard_error > _ROUNDING:
+    if not standard_error > ROUNDING:
         # Two models that order every pair alike show nothing about pairs that were not seen.
         return Estimate(float(gain), np.nan, np.nan)
     cost = fitting_cost(gain, standard_error)
@@ -122,10 +142,10 @@ def frozen_error(replicates: Floats, events: int, centres: int = 0) -> Floats:
 def with_discordant(standard_error: Floats, groups: Iterable[float]) -> Floats:
     """The standard error of a paired difference of shares, summed over groups of these sizes.
 
-    Where few patients change sides the error seen is near 0, so each group is given one more who
-    moves each way, after Bonett and Price (2012).
+    Where few change sides the error seen is near 0, so each group is given half a member who moves
+    each way (Agresti and Min 2005).
     """
-    return np.asarray(np.sqrt(standard_error**2 + sum(2 / (size + 2) ** 2 for size in groups)))
+    return np.asarray(np.sqrt(standard_error**2 + sum(1 / (size + 2) ** 2 for size in groups)))
 
 
 def value_and_standard_error(replicates: Floats) -> tuple[float, float]:
@@ -175,7 +195,7 @@ class Replicates:
 
     Reweighting the held-out patients shows how much the measure depends on who was tested. Each
     patient also trained the models that predicted the others, which can add as much variance again
-    and no more. The three standard errors differ in how they count that.
+    and no more. The two standard errors differ in how they count that.
 
     ``scored`` is the share of the cohort that one repeat scores, and ``each_fit_scores`` one fit.
     The last weightings may each leave out one of so many ``centres``. No standard error is then
@@ -200,12 +220,13 @@ class Replicates:
         self._variances.add(_variance(replicates))
         self._repeats += 1
 
-    def held_out_error(self) -> Floats:
+    def held_out_error(self, refitting: float = 0) -> Floats:
         """That of one repeat over the whole cohort (LeDell et al. 2015; Bayle et al. 2020).
 
-        Repeats reuse the patients, so it does not shrink with their number.
+        Repeats reuse the patients, so it does not shrink with their number. ``refitting`` is the
+        share of this variance that is added to it.
         """
-        return self._with_centres(self._among_patients())
+        return self._with_centres(np.sqrt(1 + refitting) * self._among_patients())
 
     def _with_centres(self, standard_error: Floats) -> Floats:
         return at_least_jackknife(standard_error, self._without_each.value())
@@ -215,17 +236,13 @@ class Replicates:
         whole_cohort = self._scored * self._variances.value()
         return np.asarray(np.sqrt(np.maximum(whole_cohort, _variance(self.average.value()))))
 
-    def bounding_error(self) -> Floats:
-        """The standard error if refitting adds all that it can."""
-        return self._with_centres(np.sqrt(2) * self._among_patients())
-
     def refitted_error(self) -> Floats:
         """That of a mean over patients, with refitting as seen in how their losses vary by repeat.
 
         It does not suit a measure over pairs, where new fold mates would pass for refitting.
         """
         if (repeats := self._repeats) == 1:
-            return self.bounding_error()
+            return self.held_out_error(refitting=1)
         patients, one_repeat = _variance(self.average.value()), self._among_patients() ** 2
         unstable = np.maximum(one_repeat - patients, 0) * repeats / (repeats - 1)
         refitting = np.minimum(unstable / self._each_fit_scores, one_repeat)

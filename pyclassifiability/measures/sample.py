@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pyclassifiability.arrays import Floats, Ints
+from pyclassifiability.arrays import Bools, Floats, Ints
 from pyclassifiability.cohort.outcomes import (
     CENSORED,
     COMPETING,
@@ -118,8 +118,10 @@ class Sample:
         weights = (self.weights[:, piece] for piece in pieces)
         return np.hstack([read(LifeTable(self.time, self.status, each)) for each in weights])
 
+    @cached_property
     def fold_rows(self) -> list[Ints]:
-        return [np.flatnonzero(self.folds == fold) for fold in np.unique(self.folds)]
+        order = np.argsort(self.folds, kind="stable")
+        return np.split(order, np.flatnonzero(np.diff(self.folds[order])) + 1)
 
     def scores(self, values: ArrayLike, name: str = "score") -> Floats:
         """A caller's scores, checked against these patients."""
@@ -141,6 +143,19 @@ def bootstrap_weights(patients: int, seed: int = 0, draws: int = BOOTSTRAP_DRAWS
     weights = np.random.default_rng(seed).standard_exponential((patients, draws + 1))
     weights[:, 0] = 1
     return weights
+
+
+def post_stratified(weights: Floats, strata: Bools, chosen: Ints) -> Floats:
+    """Return weightings in which the ``chosen`` of each stratum weigh, on average, as all of it.
+
+    A stratified split holds out the cohort's own share of events, so that share is as sure as the
+    whole cohort makes it.
+    """
+    scaled = weights.copy()
+    for stratum in np.unique(strata[chosen]):
+        rows = chosen[strata[chosen] == stratum]
+        scaled[rows] *= weights[strata == stratum].mean(axis=0) / weights[rows].mean(axis=0)
+    return scaled
 
 
 def checked_sample(

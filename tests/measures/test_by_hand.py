@@ -43,7 +43,7 @@ def test_the_error_of_repeats_adds_their_instability_to_the_patients_variance():
     # The mean repeat varies by 4.5 and a single one by 5, so instability is 2 * 0.5.
     assert replicates.held_out_error() == pytest.approx(5**0.5)
     assert replicates.refitted_error() == pytest.approx((4.5 + 2) ** 0.5)
-    assert replicates.bounding_error() == pytest.approx(10**0.5)
+    assert replicates.held_out_error(refitting=1) == pytest.approx(10**0.5)
 
 
 def test_integrated_auc_weighs_times_by_incidence():

@@ -1,10 +1,21 @@
 """Each kind of interval against its formula, and the kind that each estimate gets."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
+import pyclassifiability as pc
+from pyclassifiability.analyses.risks.estimates import (
+    concordances,
+    mean_over_repeats,
+    validated_estimates,
+)
 from pyclassifiability.analyses.risks.scoring import Gain, Scoring
+from pyclassifiability.analyses.study import study_of
+from pyclassifiability.evaluation import Plan, evaluate
+from pyclassifiability.learners.nested import Nested
+from pyclassifiability.learners.regression import BASELINE
 from pyclassifiability.measures import comparison
 from pyclassifiability.measures.intervals import (
     Z_95,
@@ -12,7 +23,12 @@ from pyclassifiability.measures.intervals import (
     fitting_cost,
     frozen_error,
     nested_gain_interval,
+    share_interval,
+    slope_reach,
 )
+from pyclassifiability.measures.sample import post_stratified
+from pyclassifiability.resampling.splits import generators, k_fold
+from pyclassifiability.resampling.workers import Execution, Workers
 from tests.added_value.cohorts import analyse, cohort, measure
 
 COST = 0.002
@@ -107,5 +123,77 @@ def test_a_split_s_counts_are_of_the_patients_held_out():
     cases = result.cohort.outcome.poor[held_out].sum()
     wilson = cases / (cases + Z_95**2)
     assert measure(result, "sensitivity", "combined")["lower"] == pytest.approx(wilson)
-    gain, margin = measure(result, "sensitivity", "gain"), Z_95 * 2**0.5 / (cases + 2)
+    gain, margin = measure(result, "sensitivity", "gain"), Z_95 / (cases + 2)
     assert (gain["lower"], gain["upper"]) == pytest.approx((-margin, margin))
+
+
+def test_agresti_and_coull_s_interval_reaches_one_where_wilson_s_does_not():
+    patients = 20 + Z_95**2
+    centre = (19 + Z_95**2 / 2) / patients
+    found = share_interval(19 / 20, 0, 20, agresti_coull=True)
+    assert found.lower == pytest.approx(centre - Z_95 * np.sqrt(centre * (1 - centre) / patients))
+    assert share_interval(19 / 20, 0, 20).upper < found.upper == 1
+
+
+@pytest.mark.parametrize(
+    ("slope", "error", "noise"), [(1, 0.1, 0), (0.8, 0.2, 0.2), (0.1, 0.5, 0.9), (-2, 1, 3)]
+)
+def test_a_slope_s_limits_solve_their_equation(slope, error, noise):
+    below, above = slope_reach(slope, error, noise)
+    assert above > below > 0
+    for limit in slope - below * error, slope + above * error:
+        variance = error**2 * (max(2 * limit - 1 + noise, 0) + 2 * noise)
+        assert abs(limit - slope) == pytest.approx(Z_95 * np.sqrt(variance))
+
+
+@pytest.mark.parametrize("signal", [0, 2, 4, 8])
+def test_a_slope_s_interval_covers_the_fit_s_own_slope(signal):
+    # Leave-one-out in a linear model, with four coefficients in units of their standard errors.
+    true = np.array([signal, 0, 0, 0])
+    covered = []
+    for fitted in np.random.default_rng(1).normal(true, size=(1000, 4)):
+        size = fitted @ fitted
+        slope, error = 1 - 4 / size, size**-0.5
+        below, above = slope_reach(slope, error, 1 - slope)
+        covered.append(-below <= (fitted @ true / size - slope) / error <= above)
+    assert 0.92 <= np.mean(covered) <= 0.99
+
+
+def test_the_chosen_of_each_stratum_weigh_as_all_of_it():
+    weights = np.array([[1.0, 1], [1, 3], [1, 8], [1, 2], [1, 4]])
+    found = post_stratified(weights, np.arange(5) < 3, np.array([0, 1, 3]))
+    assert found[[0, 1, 3]].tolist() == [[1, 2], [1, 6], [1, 3]]
+
+
+def test_a_split_knows_the_share_of_events_as_well_as_the_whole_cohort_does():
+    result = analyse(cohort("two classes", genes=0), validation="split")
+    poor, row = result.cohort.outcome.poor, measure(result, "observed_expected", "baseline")
+    whole_cohort = np.sqrt((1 - poor.mean()) / poor.sum())
+    assert np.log(row["upper"] / row["validated"]) == pytest.approx(Z_95 * whole_cohort, rel=0.2)
+
+
+def test_a_cross_validated_slope_and_the_cpe_that_rests_on_it_reach_further_above():
+    result = analyse(cohort("time to event", genes=0))
+    for name in "calibration_slope", "cpe":
+        row = measure(result, name, "combined")
+        assert row["upper"] - row["validated"] > 1.1 * (row["validated"] - row["lower"]) > 0
+
+
+@pytest.mark.parametrize("effect", [0.05, 2])
+def test_refitting_widens_a_concordance_s_interval_by_the_slope_s_shortfall(effect):
+    generator = np.random.default_rng(3)
+    table = pd.DataFrame(generator.normal(size=(150, 4)), columns=list("abcm"))
+    table["poor"] = 1 * (generator.logistic(size=150) < effect * table["a"])
+    patients = pc.Cohort(None, table, variables=list("abc"), outcome="poor", marker="m")
+    study, learners = study_of(patients, 1), {"clinical": Nested(True, None)}
+    splits = k_fold(study.outcome.status, 5, generators(1, 2, one_stream=False))
+    with Workers(
+        Plan(study, {BASELINE: Nested(False, None)} | learners), Execution(jobs=1), None
+    ) as w:
+        held_out = evaluate(w, [BASELINE, "clinical"], splits, "resamples")
+        found = validated_estimates(w, held_out, Scoring.of(study.outcome, None, 0.5, (), {}))
+    _, unrefitted = mean_over_repeats(concordances(held_out, study)[:, 1], held_out)
+    shortfall = np.clip(1 - found["calibration_slope", "clinical"].value, 0, 1)
+    assert (shortfall > 0.5) == (effect < 1)
+    widened = unrefitted * np.sqrt(1 + shortfall)
+    assert found["auc", "clinical"].standard_error == pytest.approx(widened)

@@ -24,8 +24,4 @@ class DecidingScoring(Scoring):
                 scores["c_index", name] = Pairs(sample, score).harrell()
             else:
                 scores["auc", name] = SortedScores(sample, score).auc(sample.cases, sample.controls)
-        return scores | {
-            (measure, name): scores[measure, gain.model] - scores[measure, gain.reference]
-            for measure in dict.fromkeys(measure for measure, _ in scores)
-            for name, gain in self.gains.items()
-        }
+        return self._with_gains(scores)

@@ -12,7 +12,7 @@ from pyclassifiability.analyses.added_value.information import (
 )
 from pyclassifiability.learners.design import Design
 from pyclassifiability.learners.model import Model
-from pyclassifiability.learners.nested import Nested
+from pyclassifiability.learners.nested import MarkerSource, Nested
 from pyclassifiability.learners.regression import Regression
 from pyclassifiability.learners.signature import FixedGenes
 from pyclassifiability.learners.training import GeneScorer, Study
@@ -28,7 +28,7 @@ class Marker(NamedTuple):
     """What is added to the clinical model: a position among the study's variables, or genes."""
 
     name: str
-    source: int | GeneScorer
+    source: MarkerSource
 
     @property
     def column(self) -> str | None:

@@ -16,11 +16,11 @@ from pyclassifiability.analyses.added_value.sample_size import (
     minimum_size,
     patients_needed,
 )
-from pyclassifiability.analyses.risks.estimates import Estimates, Validated
+from pyclassifiability.analyses.risks.estimates import Estimates, Validated, events_behind
 from pyclassifiability.cohort.outcomes import Outcome
 from pyclassifiability.cohort.variables import Dictionary
 from pyclassifiability.cohort.wording import counted, listed, p_in_words
-from pyclassifiability.measures.intervals import Estimate, nested_gain_interval
+from pyclassifiability.measures.intervals import ROUNDING, Estimate, nested_gain_interval
 
 Answer = Literal["adds value", "carries information", "no evidence", "too few events"]
 FEWEST_EVENTS = 20
@@ -138,12 +138,9 @@ class Question:
 
     def events(self) -> tuple[int, str]:
         """Return what the deciding measure rests on, as a number and in words."""
-        outcome = self.outcome
-        if outcome.time is None or self.horizon is None:
-            return outcome.events, "patients in the smaller class"
-        if outcome.kind == "time to event":
-            return outcome.events, "events"
-        return int(np.sum(outcome.poor & (outcome.time <= self.horizon))), "events by then"
+        unit = {"two classes": "patients in the smaller class", "time to event": "events"}
+        events = events_behind(self.measure, self.outcome, self.horizon)
+        return events, unit.get(self.outcome.kind, "events by then")
 
 
 def judge(question: Question, evidence: Evidence, estimates: Estimates) -> Verdict:
@@ -209,7 +206,7 @@ def simultaneous_interval(difference: Validated, count: int) -> Estimate:
     """Return a difference's interval, widened so that ``count`` such hold at once with 95%."""
     z = float(ndtri(1 - ERROR_RATE / 2 / count))
     value, error = float(difference.value), float(difference.standard_error)
-    if not error > 1e-12:
+    if not error > ROUNDING:
         # Two models that order every pair alike show nothing about pairs that were not seen.
         return Estimate(value, math.nan, math.nan)
     if difference.shape == "nested gain":

@@ -14,7 +14,7 @@ from pyclassifiability.evaluation import HeldOut
 from pyclassifiability.learners.assay import policy_learners
 from pyclassifiability.learners.assay_queue import UNASSAYED
 from pyclassifiability.learners.model import UnfittableError
-from pyclassifiability.learners.nested import Marker, Nested
+from pyclassifiability.learners.nested import MarkerSource, Nested
 from pyclassifiability.learners.training import Learner, Study
 
 _WITH_MARKER = "with the marker"
@@ -78,13 +78,13 @@ class ForWhom(Result):
         return f"{'; '.join(clauses)}. The effect differs between these groups ({test})."
 
 
-def for_whom_learners(marker: Marker, cutoff: float) -> dict[str, Learner]:
+def for_whom_learners(marker: MarkerSource, cutoff: float) -> dict[str, Learner]:
     """Return the learners whose held-out predictions `for_whom_tables` needs."""
     return policy_learners(marker, cutoff) | {_WITH_MARKER: Nested(clinical=True, marker=marker)}
 
 
 def for_whom_tables(
-    cohort: Cohort, study: Study, marker: Marker, held_out: HeldOut, cutoff: float
+    cohort: Cohort, study: Study, marker: MarkerSource, held_out: HeldOut, cutoff: float
 ) -> dict[str, Any]:
     """Return the tables of `ForWhom` by name; none where the models cannot be fitted."""
     try:

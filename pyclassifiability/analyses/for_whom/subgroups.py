@@ -14,7 +14,7 @@ from pyclassifiability.cohort.encoding import is_factor
 from pyclassifiability.cohort.outcomes import FEWEST_EVENTS
 from pyclassifiability.cohort.variables import FEW_VALUES
 from pyclassifiability.evaluation import HeldOut, Repeat
-from pyclassifiability.learners.nested import Marker, Nested
+from pyclassifiability.learners.nested import MarkerSource, Nested
 from pyclassifiability.learners.training import Study
 from pyclassifiability.measures.intervals import Estimate, normal_interval
 
@@ -55,7 +55,7 @@ class Grouping(NamedTuple):
 
 
 def subgroup_table(
-    study: Study, marker: Marker, pair: HeldOut, columns: Mapping[str, pd.Series]
+    study: Study, marker: MarkerSource, pair: HeldOut, columns: Mapping[str, pd.Series]
 ) -> pd.DataFrame:
     """Return a row for each group. ``pair`` holds the clinical model, and then the combined one."""
     groupings = {name: Grouping.of(x, study.outcome.events) for name, x in columns.items()}

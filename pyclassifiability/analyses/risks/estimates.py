@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from pyclassifiability.analyses.risks.scoring import Scores, Scoring
+from pyclassifiability.analyses.risks.scoring import Gain, Scores, Scoring, cases_by
 from pyclassifiability.arrays import Floats, Ints
 from pyclassifiability.cohort.outcomes import Outcome
 from pyclassifiability.errors import InputError
@@ -17,28 +17,40 @@ from pyclassifiability.learners.training import Study
 from pyclassifiability.measures.centres import jackknifed, with_jackknife
 from pyclassifiability.measures.discrimination import Pairs, SortedScores
 from pyclassifiability.measures.intervals import (
+    Z_95,
     Estimate,
     Mean,
     Median,
     Replicates,
     frozen_error,
     nested_gain_interval,
-    normal_interval,
+    ratio,
     ratio_interval,
     share_interval,
+    slope_reach,
     with_discordant,
 )
-from pyclassifiability.measures.sample import BOOTSTRAP_DRAWS, Sample, bootstrap_weights
-from pyclassifiability.resampling.splits import Splits
+from pyclassifiability.measures.sample import (
+    BOOTSTRAP_DRAWS,
+    Sample,
+    bootstrap_weights,
+    post_stratified,
+)
 from pyclassifiability.resampling.workers import Workers
 
 _UNSCORABLE = "the held-out patients lack cases or controls"
-_OVER_PAIRS = {"auc", "auc_over_time", "integrated_auc", "c_index", "uno_c", "cpe"}
+_OF_RANKS = {"auc", "auc_over_time", "integrated_auc", "c_index", "uno_c"}
+_OVER_PAIRS = _OF_RANKS | {"cpe"}
 _OVER_ALL_FOLLOW_UP = {"c_index", "uno_c", "cpe"}
+_OF_A_SLOPE = {"calibration_slope", "cpe"}
+_OF_ONE_CLASS = {"sensitivity", "specificity"}
+_AT_A_CUTOFF = _OF_ONE_CLASS | {"error", "net_benefit", "nri"}
+_FOLLOW_THE_EVENTS = {"observed_expected", "error", "net_benefit"}
 _NOT_SHARES = {"explained_variation", "calibration_slope", "net_benefit"}
 
-# A nested loss is a nested gain in a measure for which lower is better.
-Shape = Literal["plain", "share", "ratio", "nested gain", "nested loss"]
+# A nested loss is a nested gain in a measure for which lower is better. A mean share is
+# one of counts that differ from fit to fit.
+Shape = Literal["plain", "share", "mean share", "ratio", "nested gain", "nested loss"]
 
 
 @dataclass(frozen=True)
@@ -46,6 +58,7 @@ class Validated:
     """A measure or curve.
 
     ``repeats`` counts those in which it was defined. A share rests on at most ``patients``.
+    The limits of a share or a plain interval ``reach`` so many standard errors below and above.
     """
 
     apparent: Floats
@@ -54,15 +67,22 @@ class Validated:
     repeats: Floats
     shape: Shape
     patients: float = np.inf
+    reach: tuple[float, float] = (Z_95, Z_95)
 
     def interval(self, at: int | tuple[()] = ()) -> Estimate:
         """Return the measure, or one point of the curve, with its 95% limits."""
         value, standard_error = float(self.value[at]), float(self.standard_error[at])
+        below, above = (count * standard_error for count in self.reach)
         match self.shape:
             case "plain":
-                return normal_interval(value, standard_error)
-            case "share":
-                return share_interval(value, standard_error, self.patients)
+                return Estimate(value, value - below, value + above)
+            case "share" | "mean share":
+                mean = self.shape == "mean share"
+                low, high = (
+                    share_interval(value, margin / Z_95, self.patients, agresti_coull=mean)
+                    for margin in (below, above)
+                )
+                return replace(low, upper=high.upper)
             case "ratio":
                 return ratio_interval(value, standard_error)
             case "nested gain":
@@ -94,7 +114,7 @@ def of_one_model(
     """Return a frozen model's estimates, whose only error is the sampling of those ``scored``."""
     estimates = {}
     for (measure, name), replicates in scores.items():
-        value, events = replicates[..., 0], _events(measure, scored, scoring.horizon)
+        value, events = replicates[..., 0], events_behind(measure, scored, scoring.horizon)
         missing = np.full_like(value, np.nan)
         estimates[measure, name] = Validated(
             apparent=missing if apparent is None else apparent[measure, name][..., 0],
@@ -105,7 +125,7 @@ def of_one_model(
             repeats=1.0 - np.isnan(value),
             shape=_shape(measure, name, scoring, refitted=False),
         )
-    return _held_to_counts(estimates, scoring, scored)
+    return _held_to_counts(estimates, scoring, scored, frozen=True)
 
 
 def validated_estimates(
@@ -128,17 +148,16 @@ def validated_estimates(
             f"No resample could be used: {reason}. Try cross-validation, fewer "
             "variables or another horizon."
         )
+    if splits.scheme == "split sample":
+        return _of_a_split(workers.shared.study, held_out.repeat(0), scoring, apparent)
+
     copies = splits.copies if splits.copies is not None and splits.folds.all() else None
     tasks = (
         _Task(scoring, held_out.repeat(r), None if copies is None else copies[r]) for r in usable
     )
     scored = workers.map(_score, tasks, "measures", len(usable))
-    if splits.scheme == "split sample":
-        ((scores, _),) = scored
-        return of_one_model(scores, scoring, outcome.take(held_out.repeat(0).rows), apparent)
-
     values: dict[tuple[str, str], Mean | Median] = {}
-    replicates: dict[tuple[str, str], Replicates] = {}
+    replicates: dict[str, dict[str, Replicates]] = {}
     shares, centres = held_out.shares_scored(usable), jackknifed(splits.centres)
     for scores, in_sample in scored:
         for key, each in scores.items():
@@ -149,20 +168,21 @@ def validated_estimates(
                 value = apparent[key][..., 0] - (in_sample[key][..., 0] - value)
             values.setdefault(key, average()).add(value)
             if each.shape[-1] > 1:
-                replicates.setdefault(key, Replicates(*shares, average, centres)).add(each)
+                by_measure = replicates.setdefault(key[1], {})
+                by_measure.setdefault(key[0], Replicates(*shares, average, centres)).add(each)
 
     estimates: Estimates = {}
     for key, mean in values.items():
         (measure, name), value = key, mean.value()
-        missing = standard_error = np.full_like(value, np.nan)
+        missing = np.full_like(value, np.nan)
         if (gain := scoring.gains.get(name)) and (measure, gain.model) in estimates:
             value = estimates[measure, gain.model].value - estimates[measure, gain.reference].value
-        shape = _shape(measure, name, scoring, refitted=True)
-        if key in replicates:
-            standard_error = _standard_error(replicates[key], measure, shape, splits)
         own = missing if apparent is None else apparent[key][..., 0]
-        estimates[key] = Validated(own, value, standard_error, mean.count, shape)
-    return _held_to_counts(estimates, scoring, outcome)
+        shape = _shape(measure, name, scoring, refitted=True)
+        estimates[key] = Validated(own, value, missing, mean.count, shape)
+    for name, by_measure in replicates.items():
+        estimates |= _with_errors(estimates, name, by_measure, held_out, scoring.gains.get(name))
+    return _held_to_counts(estimates, scoring, outcome, frozen=False)
 
 
 def weightings(study: Study, draws: int = BOOTSTRAP_DRAWS) -> Floats:
@@ -195,8 +215,19 @@ def mean_over_repeats(values: Floats, held_out: HeldOut) -> tuple[float, float]:
     replicates = replicates_of(held_out)
     for repeat in values:
         replicates.add(repeat)
-    standard_error = _standard_error(replicates, "c_index", "plain", held_out.splits)
+    standard_error = replicates.held_out_error(refitting=held_out.splits.copies is not None)
     return float(replicates.average.value()[0]), float(standard_error)
+
+
+def _of_a_split(
+    study: Study, repeat: Repeat, scoring: Scoring, apparent: Scores | None
+) -> Estimates:
+    """The split is stratified, which steadies the measures that follow the share of events."""
+    outcome, weights = study.outcome, weightings(study)
+    stratified = post_stratified(weights, cases_by(outcome, study.horizon), repeat.rows)
+    scores, steadied = (scoring.score(repeat, outcome, each) for each in (weights, stratified))
+    scores |= {key: each for key, each in steadied.items() if key[0] in _FOLLOW_THE_EVENTS}
+    return of_one_model(scores, scoring, outcome.take(repeat.rows), apparent)
 
 
 def _concordance(sample: Sample, score: Floats) -> Floats:
@@ -220,6 +251,8 @@ def _shape(measure: str, name: str, scoring: Scoring, *, refitted: bool) -> Shap
     if name not in scoring.gains:
         if measure == "observed_expected":
             return "ratio"
+        if refitted and measure in _OF_ONE_CLASS:
+            return "mean share"
         return "plain" if measure in _NOT_SHARES else "share"
     # The true predictor maximises these measures, so near it they are quadratic in a coefficient.
     if refitted and scoring.gains[name].nested:
@@ -230,17 +263,72 @@ def _shape(measure: str, name: str, scoring: Scoring, *, refitted: bool) -> Shap
     return "plain"
 
 
-def _standard_error(replicates: Replicates, measure: str, shape: Shape, splits: Splits) -> Floats:
-    if shape in ("nested gain", "nested loss"):
-        # Its interval allows for the refitting.
-        return replicates.held_out_error()
-    # Refitting is what moves a slope from 1, and the bootstrap's fits are least like the final one.
-    if measure == "calibration_slope" or splits.copies is not None:
-        return replicates.bounding_error()
-    return replicates.held_out_error() if measure in _OVER_PAIRS else replicates.refitted_error()
+def _with_errors(
+    estimates: Estimates,
+    name: str,
+    replicates: dict[str, Replicates],
+    held_out: HeldOut,
+    gain: Gain | None,
+) -> Estimates:
+    """One model's or gain's resampled estimates, with errors that allow for its refitting."""
+    bootstrap = held_out.splits.copies is not None
+    instability = _instability(held_out, *(gain[:2] if gain else [name]))
+    found = estimates.get(("calibration_slope", name))
+    slope = np.nan if found is None else float(found.value)
+    # Fitted noise shrinks the slope by its share of the predictions' variance.
+    shrinkage, reach = np.maximum(1 - slope, 0), Validated.reach
+    if not (gain or bootstrap or np.isnan(slope)):
+        error = float(replicates["calibration_slope"].held_out_error())
+        reach = slope_reach(slope, error, np.fmax(shrinkage, instability))
+
+    def standard_error(measure: str, each: Replicates) -> Floats:
+        nested = estimates[measure, name].shape in ("nested gain", "nested loss")
+        # A nested gain's interval allows for refitting. At a cut-off, one repeat's variance
+        # already counts each patient whom a fit moves by chance.
+        if nested or (gain and measure in _AT_A_CUTOFF):
+            return each.held_out_error()
+        if gain and measure in _OF_A_SLOPE:
+            return each.held_out_error(np.fmax(instability, 1))
+        if bootstrap:
+            # Its fits are the least like the final one, which these measures feel most.
+            sensitive = measure in _OVER_PAIRS | _OF_A_SLOPE
+            return each.held_out_error(1 if sensitive else np.fmin(instability, 1))
+        if measure in _OF_RANKS:
+            return each.held_out_error(0 if gain else np.fmin(shrinkage, 1))
+        smooth = measure not in _OF_A_SLOPE | _OF_ONE_CLASS
+        return each.refitted_error() if smooth else each.held_out_error()
+
+    return {
+        (measure, name): replace(
+            estimates[measure, name],
+            standard_error=standard_error(measure, each),
+            reach=reach if measure in _OF_A_SLOPE else Validated.reach,
+        )
+        for measure, each in replicates.items()
+    }
 
 
-def _held_to_counts(estimates: Estimates, scoring: Scoring, scored: Outcome) -> Estimates:
+def _instability(held_out: HeldOut, model: str, reference: str | None = None) -> float:
+    """The share of the variance of a model's risks, less any reference's, that is fitted noise.
+
+    It shows in how a patient's risk varies between repeats, so with one repeat it is NaN.
+    """
+    risk = held_out.risk[held_out.models.index(model)]
+    if reference is not None:
+        risk = risk - held_out.risk[held_out.models.index(reference)]
+    risk = risk[:, np.count_nonzero(~np.isnan(risk), axis=0) > 1]
+    if not risk.size:
+        return np.nan
+    share = float(ratio(np.nanvar(risk, axis=0, ddof=1).mean(), np.nanvar(risk)))
+    if held_out.splits.copies is not None:
+        return share
+    # Fits to k - 1 of k folds share so many patients that they vary k - 1 times less than new ones.
+    return share * (1 / held_out.shares_scored()[1] - 1)
+
+
+def _held_to_counts(
+    estimates: Estimates, scoring: Scoring, scored: Outcome, *, frozen: bool
+) -> Estimates:
     """A count of patients may not vary under reweighting, yet is no surer than its size allows."""
     everyone = Sample(scored.status, scored.time, scoring.horizon, np.ones((len(scored), 1)))
     cases, controls = (float(np.count_nonzero(w)) for w in (everyone.cases, everyone.controls))
@@ -252,22 +340,23 @@ def _held_to_counts(estimates: Estimates, scoring: Scoring, scored: Outcome) -> 
         "nri": [cases, controls],
         "observed": [len(scored) / scoring.calibration_groups],
     }
+    # Two frozen models can order all of a few pairs alike.
+    pairs = dict.fromkeys(_OF_RANKS if frozen else (), (cases * controls,))
 
-    def held(found: Validated, name: str, sizes: list[float]) -> Validated:
-        if name in scoring.gains:
-            return replace(found, standard_error=with_discordant(found.standard_error, sizes))
-        return replace(found, patients=sum(sizes))
+    held = dict(estimates)
+    for (measure, name), found in estimates.items():
+        if name in scoring.gains and (sizes := groups.get(measure) or pairs.get(measure)):
+            error = with_discordant(found.standard_error, sizes)
+            held[measure, name] = replace(found, standard_error=error)
+        # A stratified split's error can be surer than a count of its patients.
+        elif measure in groups and not (frozen and measure == "error" and found.standard_error > 0):
+            held[measure, name] = replace(found, patients=sum(groups[measure]))
+    return held
 
-    return estimates | {
-        (measure, name): held(found, name, groups[measure])
-        for (measure, name), found in estimates.items()
-        if measure in groups
-    }
 
-
-def _events(measure: str, outcome: Outcome, horizon: float | None) -> int:
-    """The events that a measure rests on; for two classes, the smaller class."""
+def events_behind(measure: str, outcome: Outcome, horizon: float | None) -> int:
+    """Return the events that a measure rests on; for two classes, the smaller class."""
     to_the_end = outcome.kind == "time to event" and measure in _OVER_ALL_FOLLOW_UP
-    if outcome.time is None or horizon is None or to_the_end:
+    if outcome.time is None or to_the_end:
         return outcome.events
-    return int(np.sum(outcome.poor & (outcome.time <= horizon)))
+    return int(cases_by(outcome, horizon).sum())

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from pyclassifiability.arrays import Floats, Ints
+from pyclassifiability.arrays import Bools, Floats, Ints
 from pyclassifiability.cohort.outcomes import Outcome
 from pyclassifiability.evaluation import Repeat
 from pyclassifiability.learners.regression import BASELINE
@@ -65,9 +65,8 @@ class Scoring:
     ) -> Self:
         """``gains`` gives each name's model and reference, and ``nested`` names the nested ones."""
         pairs = {name: Gain(*pair, nested=name in nested) for name, pair in gains.items()}
-        cases, times = outcome.poor, np.empty(0)
+        cases, times = cases_by(outcome, horizon), np.empty(0)
         if outcome.time is not None and horizon is not None:
-            cases &= outcome.time <= horizon
             shares = np.arange(1, _AUC_TIMES) / _AUC_TIMES
             times = np.union1d(np.quantile(outcome.time[cases], shares, method="lower"), horizon)
         groups = int(np.clip(min(cases.sum(), (~cases).sum()) // 10, 3, 10))
@@ -96,6 +95,9 @@ class Scoring:
             if ("inaccuracy", name) in scores:
                 unexplained = ratio(scores["inaccuracy", name], scores["inaccuracy", BASELINE])
                 scores["explained_variation", name] = 1 - unexplained
+        return self._with_gains(scores)
+
+    def _with_gains(self, scores: Scores) -> Scores:
         return scores | {
             (measure, gain): values - scores[measure, reference]
             for gain, (model, reference, _) in self.gains.items()
@@ -128,7 +130,7 @@ class Scoring:
         scores: Scores = {}
         slope_of = calibration.slope_within_of if repeat.by_centre else calibration.slope_of
         for name, risk, score in zip(repeat.models, repeat.risk, repeat.score, strict=True):
-            measures = self._at_the_horizon(sample, risk, score)
+            measures = self._at_the_horizon(sample, risk)
             if name != BASELINE:
                 curve = calibration.calibration_of(sample, risk, self.calibration_groups)
                 slopes = slope_of(sample, score)
@@ -136,7 +138,8 @@ class Scoring:
                 if outcome.kind == "time to event":
                     measures["cpe_slope"] = slope_of(sample, score, all_follow_up=True)
             if outcome.time is None:
-                measures["c_index"] = measures["auc"]
+                auc = discrimination.SortedScores(sample, score).auc(sample.cases, sample.controls)
+                measures["auc"] = measures["c_index"] = auc
                 measures["inaccuracy"] = accuracy.absolute_error_of(sample, risk)
             scores |= {(measure, name): values for measure, values in measures.items()}
         if sample.timed:
@@ -144,15 +147,15 @@ class Scoring:
             integrated = discrimination.integrated_auc_of(sample, over_time, self.times)
             for name, curve, summary in zip(repeat.models, over_time, integrated, strict=True):
                 scores["auc_over_time", name], scores["integrated_auc", name] = curve, summary
+                scores["auc", name] = curve[-1]  # The last time is the horizon.
         for gain, (old, new) in self._moves(repeat).items():
             scores["nri", gain] = decisions.nri_of(sample, old, new, self.categories)
             scores["nri_category_free", gain] = decisions.nri_of(sample, old, new, None)
             scores["idi", gain] = decisions.idi_of(sample, old, new)
         return scores
 
-    def _at_the_horizon(self, sample: Sample, risk: Floats, score: Floats) -> dict[str, Floats]:
+    def _at_the_horizon(self, sample: Sample, risk: Floats) -> dict[str, Floats]:
         return {
-            "auc": discrimination.SortedScores(sample, score).auc(sample.cases, sample.controls),
             "brier": accuracy.brier_of(sample, risk),
             "sensitivity": decisions.sensitivity_of(sample, risk, self.cutoff),
             "specificity": decisions.specificity_of(sample, risk, self.cutoff),
@@ -168,10 +171,21 @@ class Scoring:
         return {gain: (risks[reference], risks[model]) for gain, (model, reference, _) in pairs}
 
 
+def cases_by(outcome: Outcome, horizon: float | None) -> Bools:
+    """Tell which patients are of the poor class, or were seen to have the event by the horizon."""
+    if outcome.time is None or horizon is None:
+        return outcome.poor
+    return outcome.poor & (outcome.time <= horizon)
+
+
 def _by_blocks(measure: Callable[[Ints], Scores], weightings: Ints, patients: int) -> Scores:
     """A few weightings at a time, to bound the memory. Each block is led by the first weighting."""
-    pieces = [measure(np.r_[0, block]) for block in blocks(weightings, patients)]
-    return {key: np.concatenate([piece[key][..., 1:] for piece in pieces], -1) for key in pieces[0]}
+    first, *others = blocks(weightings, patients)
+    scores, pieces = measure(first), [measure(np.r_[0, block]) for block in others]
+    return {
+        key: np.concatenate([values, *(piece[key][..., 1:] for piece in pieces)], -1)
+        for key, values in scores.items()
+    }
 
 
 def _over_pairs(sample: Sample, repeat: Repeat, outcome: Outcome, known: Scores) -> Scores:

@@ -77,7 +77,7 @@ def performance_tables(estimates: Estimates, scoring: Scoring, outcome: Outcome)
         reasons = dict.fromkeys(["cpe", "inaccuracy", "explained_variation"], _ONE_HAZARD)
     left_out = pd.DataFrame(list(reasons.items()), columns=["measure", "reason"])
     tables = {
-        "measures": _measures(estimates),
+        "measures": measure_table(estimates),
         "left_out": left_out,
         "roc": _roc(estimates),
         "auc_over_time": _auc_over_time(estimates, scoring) if outcome.time is not None else None,
@@ -89,7 +89,7 @@ def performance_tables(estimates: Estimates, scoring: Scoring, outcome: Outcome)
     return tables
 
 
-def _measures(estimates: Estimates) -> pd.DataFrame:
+def measure_table(estimates: Estimates) -> pd.DataFrame:
     rows = []
     for measure in MEASURES:
         for model, found in _by_model(estimates, measure).items():
