@@ -42,12 +42,12 @@ class OneHalf(Population):
         return draw._replace(outcome=outcome)
 
 
-def true_benefits(population, draw, cohort):
+def true_benefits(population, cohort):
     """Policies x shares: the whole cohort's policies' net benefit in a large fresh sample."""
     study = study_of(cohort, 1, population.horizon)
     marker = len(cohort.variables) if population.marker == "column" else AllGenes(True)
     learners = policy_learners(marker, CUTOFF)
-    patients, outcome = population.fresh(draw)
+    patients, outcome = population.fresh()
     models = ((name, learner.fit(study.whole())) for name, learner in learners.items())
     repeat = Repeat.of_one_fit(learners, Predictions.of(models, patients, study.horizon))
     sample = Sample(outcome.status, outcome.time, study.horizon, np.ones((len(outcome), 1)))
@@ -56,11 +56,11 @@ def true_benefits(population, draw, cohort):
 
 
 def one_cohort(population, seed):
-    cohort = population.cohort(draw := population.draw(PATIENTS, seed))
+    cohort = population.cohort(population.draw(PATIENTS, seed))
     result = pc.added_value(
         cohort, horizon=population.horizon, cutoff=CUTOFF, repeats=REPEATS, jobs=1
     )
-    truth = true_benefits(population, draw, cohort)
+    truth = true_benefits(population, cohort)
     gains, own = truth - truth[0, 0], result.assay_policy.query("policy == 'value'").iloc
     return {
         "named": result.modifier is not None,

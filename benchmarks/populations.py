@@ -10,9 +10,12 @@ import pandas as pd
 
 from pyclassifiability import Cohort
 from pyclassifiability.cohort.outcomes import Outcome
+from pyclassifiability.cohort.variables import Variable
 from pyclassifiability.learners.design import Patients
+from pyclassifiability.learners.training import Study
 
 HORIZON, FRESH_PATIENTS, FRESH_SEED = 5, 10_000, 99_000_000
+RATIOS = (1, 1.25, 2)
 GENES, MODULE, REAL_GENES = 60, 20, 200
 VARIABLES, CLINICAL_EFFECTS = ["x0", "x1", "x2"], np.array([0.6, 0.3, 0])
 OUTCOMES = {
@@ -23,12 +26,11 @@ OUTCOMES = {
 
 
 class Draw(NamedTuple):
-    """``markers`` is patients x genes, or one column. Real patients have ``rows`` in METABRIC."""
+    """``markers`` is patients x genes, or one column."""
 
     clinical: np.ndarray
     markers: np.ndarray
     outcome: Outcome
-    rows: np.ndarray | None
 
 
 class Population(NamedTuple):
@@ -48,10 +50,11 @@ class Population(NamedTuple):
         return None if self.outcome == "two classes" else HORIZON
 
     def draw(self, patients, seed):
-        generator, rows = np.random.default_rng(seed), None
+        generator = np.random.default_rng(seed)
         if self.marker == "real genes":
             real = _metabric()
-            rows = np.resize(generator.permutation(len(real[0])), patients)
+            # With replacement, or a cohort would differ from the rest by more than sampling error.
+            rows = generator.integers(len(real[0]), size=patients)
             clinical, markers, factor = (values[rows] for values in real)
         else:
             clinical, factor = generator.normal(size=(patients, 3)), generator.normal(size=patients)
@@ -59,7 +62,7 @@ class Population(NamedTuple):
                 factor = clinical @ CLINICAL_EFFECTS / np.linalg.norm(CLINICAL_EFFECTS)
             markers = factor[:, None] if self.marker == "column" else _modules(generator, factor)
         predictor = clinical @ CLINICAL_EFFECTS + np.log(self.ratio) * factor
-        return Draw(clinical, markers, self._outcome(generator, predictor), rows)
+        return Draw(clinical, markers, self._outcome(generator, predictor))
 
     def tables(self, draw, prefix):
         """The clinical table and the expression, if any, as a user would give them."""
@@ -76,14 +79,23 @@ class Population(NamedTuple):
         marker = {"marker": "marker"} if expression is None else {}
         return Cohort(expression, clinical, variables=VARIABLES, **OUTCOMES[self.outcome], **marker)
 
-    def fresh(self, draw):
-        """Patients who are not in this draw, and their outcome. Real ones recur, with new fates."""
-        fresh = _fresh(self)
-        new = slice(None) if draw.rows is None else ~np.isin(fresh.rows, draw.rows)
-        clinical, markers = fresh.clinical[new], fresh.markers[new]
+    def study(self, patients, seed):
+        """What the package makes of `cohort`, without the time that it takes to check tables."""
+        columns = ["marker"] * (self.marker == "column")
+        samples = tuple(f"training-{number}" for number in range(patients))
+        variables = tuple(Variable(name, None) for name in VARIABLES + columns)
+        drawn = self.patients(self.draw(patients, seed))
+        return Study(samples, variables, *drawn, seed, self.horizon, len(columns))
+
+    def patients(self, draw):
+        """The patients as a model takes them, and their outcome."""
         if self.marker == "column":
-            clinical, markers = np.c_[clinical, markers], None
-        return Patients.of(clinical, markers), fresh.outcome.take(new)
+            return Patients.of(np.c_[draw.clinical, draw.markers], None), draw.outcome
+        return Patients.of(draw.clinical, draw.markers), draw.outcome
+
+    def fresh(self):
+        """A large sample, the same for every cohort. Real patients recur, with new fates."""
+        return _fresh(self)
 
     def _outcome(self, generator, predictor):
         patients = len(predictor)
@@ -98,7 +110,8 @@ class Population(NamedTuple):
 
 @functools.cache
 def _fresh(population):
-    return population.draw(FRESH_PATIENTS, [FRESH_SEED, *repr(population).encode()])
+    seed = [FRESH_SEED, *repr(population).encode()]
+    return population.patients(population.draw(FRESH_PATIENTS, seed))
 
 
 def _modules(generator, factor):
