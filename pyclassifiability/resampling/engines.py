@@ -11,16 +11,15 @@ import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager
-from functools import cache, partial
+from functools import partial
 from multiprocessing import reduction, resource_tracker
 from typing import IO, Any, NamedTuple
 
 import cloudpickle
 import numpy as np
 from joblib.externals.loky.backend.context import LokyContext
-from threadpoolctl import ThreadpoolController
 
-from pyclassifiability.arrays import release_freed_memory
+from pyclassifiability.arrays import one_thread, release_freed_memory
 from pyclassifiability.errors import InputError, WorkerError
 
 Job = Callable[[Any], Any]
@@ -35,7 +34,6 @@ _WORKER_ENVIRONMENT = {
 # Arrays start at multiples of this many bytes, as NumPy's own do.
 _ALIGNMENT = 64
 
-_thread_pools = cache(ThreadpoolController)
 # In a worker, the data that all its jobs share.
 _shared: Any = None
 
@@ -58,8 +56,7 @@ def this_process(shared: Any) -> Engine:
 
 
 def run_on_one_thread(job: Job, shared: Any) -> Any:
-    """Threads would change the order of sums, and with it the last digits."""
-    with _thread_pools().limit(limits=1):
+    with one_thread():
         return job(shared)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 from scipy.special import softmax
 
-from pyclassifiability.arrays import Bools, Floats, Ints
+from pyclassifiability.arrays import Bools, Floats, Ints, one_thread
 from pyclassifiability.cohort.wording import counted
 from pyclassifiability.learners.averaged.clinical import SLOPE, Smooth, candidate_groups
 from pyclassifiability.learners.averaged.genes import Genes, LearntSignature
@@ -118,6 +118,7 @@ class Averaged(Learner, frozen=True):
     def average(self, training: TrainingSet) -> Average:
         return training.once(self, self._average)
 
+    @one_thread()
     def _average(self, training: TrainingSet) -> Average:
         evidence = _Evidence(training)
         smooths = evidence.smooths()
@@ -171,6 +172,7 @@ class AllGenes(msgspec.Struct, frozen=True):
     def fit(self, training: TrainingSet) -> WeightedGenes:
         return _weighted(self.prevalidate(training))
 
+    @one_thread()
     def prevalidate(self, training: TrainingSet) -> Prevalidated:
         evidence = training.fitted(_Evidence)
         columns = evidence.columns(evidence.smooths() if self.beside_clinical else [])
