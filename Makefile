@@ -8,8 +8,9 @@ BIN := $(ENV)/bin
 demo: env
 	$(BIN)/pyclassifiability demo --horizon 36
 
+# Two processes that each start a thread on every core would only slow each other.
 test: env
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: env
 	$(BIN)/ruff check .

@@ -3,7 +3,8 @@
 python -m benchmarks.sizes [SIZE ...]
 
 Plain R is timed on a few fits and extrapolated to the job's. "in R" is the share of the function's
-time, on one core, inside R's own fitting functions: the floor.
+time, on one core, inside R's own fitting functions: the floor. Each size that is run replaces its
+rows in docs/benchmark/sizes.csv.
 """
 
 import sys
@@ -57,6 +58,7 @@ ESTIMATORS = {
     "averaged": pc.AveragedClassifier,
 }
 HORIZON = 3
+GRID = Path(__file__).parents[1] / "docs" / "benchmark" / "sizes.csv"
 
 
 class Case:
@@ -204,4 +206,7 @@ if __name__ == "__main__":
             case = Case(Path(folder), SIZES[name])
             kinds = compare_rows, estimator_rows, added_value_rows, single_step_rows
             table = pd.DataFrame([found for rows in kinds for found in rows(case)])
-            print(table.round(2).to_string(index=False), flush=True)
+        print(table.round(2).to_string(index=False), flush=True)
+        table.insert(0, "size", name)
+        others = [pd.read_csv(GRID).query("size != @name")] if GRID.exists() else []
+        pd.concat([*others, table.round(3)]).to_csv(GRID, index=False)

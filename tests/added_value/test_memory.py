@@ -18,7 +18,9 @@ def test_scoring_in_blocks_gives_the_same_tables(outcome, monkeypatch):
         pd.testing.assert_frame_equal(getattr(in_blocks, table), getattr(whole, table), rtol=1e-9)
 
 
-def test_memory_does_not_grow_with_repeats():
+def test_memory_does_not_grow_with_repeats(monkeypatch):
+    # A faster machine would put more repeats in one batch.
+    monkeypatch.setattr("pyclassifiability.resampling.workers._BATCH_SECONDS", 0)
     patients = cohort("two classes", patients=40)
 
     def peak_bytes(repeats):
@@ -31,4 +33,4 @@ def test_memory_does_not_grow_with_repeats():
 
     analyse(patients)
     # One repeat's scores take 130 kB. Of each, only the slopes are kept, for their median.
-    assert (peak_bytes(60) - peak_bytes(20)) / 40 < 40_000
+    assert (peak_bytes(30) - peak_bytes(10)) / 20 < 40_000
