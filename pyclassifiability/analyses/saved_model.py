@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -328,13 +329,10 @@ def freeze(
     genes, codes, outcome = genes_read(terms), study.patients.clinical, study.outcome
     main = models["combined" if marker_settings else name]
     imputer = study.imputer() if cohort.options.missing == "impute" and cohort.variables else None
-    stored, panel, deviations = store(models, genes, imputer), None, {}
+    stored, panel = store(models, genes, imputer), None
     if cohort.expression is not None and len(genes):
         panel = Panel.learn(cohort.genes, cohort.expression, genes, cohort.options)
         panel = msgspec.structs.replace(panel, shares=variance_shares(main, study.patients, genes))
-        differences = cohort.expression[:, genes]
-        differences -= panel.medians
-        deviations = dict(zip(cohort.samples, differences, strict=True))
     signature = marker_settings.signature if marker_settings else None
     router = getattr(main, "router", None)
     stated = {key: value for key, value in cohort.options.given().items() if key in _KEPT_OPTIONS}
@@ -369,7 +367,10 @@ def freeze(
         training=training,
         fingerprints=Fingerprints(""),
     )
-    patients = Identities.of(cohort, codes[:, identifying(unmarked)], deviations)
+    patients = Identities.of(cohort, codes[:, identifying(unmarked)])
+    if panel is not None:
+        profiles = dict(zip(cohort.samples, study.patients.expression, strict=True))
+        patients = replace(patients, profiles=profiles, columns=genes, medians=panel.medians)
     return msgspec.structs.replace(unmarked, fingerprints=Fingerprints.of(patients))
 
 

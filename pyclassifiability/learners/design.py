@@ -1,6 +1,6 @@
 """What models read from patients, and the design matrix that it makes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Literal, Protocol, Self
@@ -94,16 +94,22 @@ class WeightedGenes(msgspec.Struct, frozen=True):
         return self.weights if self.reach is None else self.weights * self.reach
 
     def of(self, patients: Patients) -> Floats:
-        scores, step = np.empty(len(patients)), 1 + _BLOCK_CELLS // (1 + len(self.genes))
+        scores = np.empty(len(patients))
+        for rows, parts in self.parts(patients):
+            # Unlike a matrix product, this gives a patient the same digits alone as in a batch.
+            scores[rows] = parts.sum(axis=1)
+        return settle_ties(scores)
+
+    def parts(self, patients: Patients) -> Iterator[tuple[slice, Floats]]:
+        """Yield some patients at a time, with what each gene adds to their scores."""
+        step = 1 + _BLOCK_CELLS // (1 + len(self.genes))
         for start in range(0, len(patients), step):
             values = patients.take(block := slice(start, start + step)).genes(self.genes)
             values -= self.centres
             if self.reach is not None:
                 values.clip(-self.reach, self.reach, out=values)
-            # Unlike a matrix product, this gives a patient the same digits alone as in a batch.
             values *= self.weights
-            scores[block] = values.sum(axis=1)
-        return settle_ties(scores)
+            yield block, values
 
 
 def settle_ties(scores: Floats) -> Floats:

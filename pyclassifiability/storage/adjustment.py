@@ -133,11 +133,7 @@ def variance_shares(model: Model, patients: Patients, genes: Ints) -> Floats:
     whole -= whole.mean()
     covariances = np.zeros(len(genes))
     for score, factors in scores:
-        values = patients.genes(score.genes)
-        values -= score.centres
-        if score.reach is not None:
-            values.clip(-score.reach, score.reach, out=values)
-        own = (whole * factors) @ values * score.weights
+        own = sum((whole * factors)[rows] @ parts for rows, parts in score.parts(patients))
         covariances[np.searchsorted(genes, score.genes)] += own
     total = covariances.sum()
     return covariances / total if total > 0 else np.full(len(genes), 1 / len(genes))

@@ -4,13 +4,13 @@ import hashlib
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import msgspec
 import numpy as np
 
-from pyclassifiability.arrays import Bools, Floats
+from pyclassifiability.arrays import Bools, Floats, Ints
 from pyclassifiability.cohort.cohort import Cohort
 from pyclassifiability.cohort.ids import id_key
 from pyclassifiability.cohort.outcomes import Outcome
@@ -31,19 +31,24 @@ _FEWEST_VALUES, _NEIGHBOURS, _FEWEST_TIMES = 5, 20, 20
 class Identities:
     """What patients can be recognised by.
 
-    ``deviations`` holds, for each sample that has expression, the model's genes less their
-    training medians.
+    ``profiles`` has the expression of each sample that has any. The model's genes are the
+    ``columns`` of it, and have these training ``medians``.
     """
 
     samples: Sequence[str]
     patients: Sequence[str]
     codes: Floats
     outcome: Outcome
-    deviations: dict[str, Floats]
+    profiles: dict[str, Floats] = field(default_factory=dict)
+    columns: Ints | slice = field(default_factory=lambda: slice(None))
+    medians: Floats | float = 0.0
 
     @classmethod
-    def of(cls, cohort: Cohort, codes: Floats, deviations: dict[str, Floats]) -> Self:
-        return cls(cohort.samples, cohort.patients, codes, cohort.outcome, deviations)
+    def of(cls, cohort: Cohort, codes: Floats) -> Self:
+        return cls(cohort.samples, cohort.patients, codes, cohort.outcome)
+
+    def marks(self, sample: str) -> Iterator[str]:
+        return _marks(self.profiles[sample][self.columns] - self.medians)
 
     def tables(self) -> list[Floats]:
         """The variables with the outcome, and without it, since it may be stated anew."""
@@ -152,7 +157,7 @@ class Fingerprints(msgspec.Struct, frozen=True, omit_defaults=True):
         salt = hashlib.sha256(repr((training.samples, training.codes.tolist())).encode())
         empty = cls(salt.hexdigest()[:32])
         ids = {empty._hash(x) for row in range(len(training.samples)) for x in training.names(row)}
-        marks = {empty._hash(x) for row in training.deviations.values() for x in _marks(row)}
+        marks = {empty._hash(x) for sample in training.profiles for x in training.marks(sample)}
         numbered = training.numbered_rows()
         numbers = {empty._hash(number) for _, number, _ in numbered}
         rows = {empty._row_hash(number, values, len(numbers)) for _, number, values in numbered}
@@ -175,11 +180,7 @@ class Fingerprints(msgspec.Struct, frozen=True, omit_defaults=True):
         )
         _refuse(
             "have the expression profile of a training patient",
-            [
-                s
-                for s, row in new.deviations.items()
-                if profiles & set(map(self._hash, _marks(row)))
-            ],
+            [s for s in new.profiles if profiles & set(map(self._hash, new.marks(s)))],
         )
         notes = self._check_numbered(new.numbered_rows())
         for hashes, table in zip(self.tables, new.tables(), strict=False):

@@ -15,6 +15,7 @@ from pyclassifiability.cohort.ids import match_ids
 from pyclassifiability.cohort.options import CohortOptions, Scale
 from pyclassifiability.cohort.wording import counted, listed
 from pyclassifiability.errors import InputError
+from pyclassifiability.measures.sample import blocks
 
 _MOST_MISSING = 0.5
 # Averages over fewer genes or patients than this vary too much to be judged as strictly.
@@ -108,9 +109,14 @@ class Panel(msgspec.Struct, frozen=True, omit_defaults=True):
         cls, genes: Sequence[str], expression: Floats, used: Ints, options: CohortOptions
     ) -> Self:
         """Summarise the ``used`` columns of a training matrix of patients by genes."""
-        values, scale = expression[:, used], options.scale or "log"
-        medians = np.median(values, axis=0)
-        distance, shift = _distance(values - medians), _shift(values - medians)
+        # Block by block, since a model may read every gene of a large matrix.
+        scale, patients = options.scale or "log", np.arange(len(expression))
+        by_genes = (expression[:, block] for block in blocks(used, len(patients)))
+        medians, means, spreads = np.hstack(
+            [(np.median(x, axis=0), x.mean(axis=0), x.std(axis=0)) for x in by_genes]
+        )
+        by_patients = (expression[b].take(used, 1) - medians for b in blocks(patients, len(genes)))
+        distance, shift = np.hstack([(_distance(x), _shift(x)) for x in by_patients])
         broad, own = (_anchor_columns(expression, x, scale) for x in (np.arange(len(genes)), used))
         anchoring = expression[:, broad]
         sound = _sound(distance, len(used))
@@ -125,7 +131,7 @@ class Panel(msgspec.Struct, frozen=True, omit_defaults=True):
         )
         names, numbered = tuple(genes[j] for j in used), _are_row_numbers(genes, options)
         lay = medians, distances, largest_shift, scale, len(genes), anchors, numbered
-        return cls(names, *lay, values.mean(axis=0), values.std(axis=0))
+        return cls(names, *lay, means, spreads)
 
     def standardised(self, values: Floats) -> Floats:
         """Return patients x genes as standard scores. Every gene must have varied."""

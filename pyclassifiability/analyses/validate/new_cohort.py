@@ -1,6 +1,7 @@
 """The cohort of a validation: read in a saved model's terms, and checked against its training."""
 
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import msgspec
@@ -111,11 +112,10 @@ def new_cohort(
     )
     values, gaps, codes = _attach_expression(new, cohort), np.isnan(codes), new.filled(codes)
     gaps &= ~np.isnan(codes)
-    deviations = {}
+    patients = Identities.of(cohort, codes[:, identifying(model)])
     if model.panel is not None:
-        rows = values[new.assayed] - model.panel.medians
-        deviations = dict(zip(new.samples[new.assayed], rows, strict=True))
-    patients = Identities.of(cohort, codes[:, identifying(model)], deviations)
+        profiles = dict(compress(zip(new.samples, values, strict=True), new.assayed))
+        patients = replace(patients, profiles=profiles, medians=model.panel.medians)
     cohort.notes += tuple(model.fingerprints.refuse_overlap(patients))
     for recalibration in model.recalibrations:
         cohort.notes += tuple(recalibration.fingerprints.refuse_overlap(patients))
