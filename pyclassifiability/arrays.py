@@ -15,7 +15,19 @@ Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 
 
+_BLOCK_CELLS = 2**18
 _thread_pools = cache(ThreadpoolController)
+
+
+def slices(count: int, width: int, cells: int) -> list[slice]:
+    """Cut ``count`` rows of this ``width`` into runs of at most so many cells, or of one row."""
+    step = max(1, cells // max(width, 1))
+    return [slice(start, start + step) for start in range(0, count, step)]
+
+
+def blocks(rows: Ints, width: int) -> Iterator[Ints]:
+    """Yield pieces of ``rows`` so small that a piece x ``width`` matrix takes little memory."""
+    return (rows[piece] for piece in slices(len(rows), width, _BLOCK_CELLS))
 
 
 @contextmanager

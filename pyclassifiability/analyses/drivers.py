@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from pyclassifiability.arrays import blocks
 from pyclassifiability.cohort.variables import Dictionary
 from pyclassifiability.learners.design import Design, WeightedGenes
 from pyclassifiability.learners.model import Model
@@ -41,8 +42,8 @@ def drivers(
             share = 1 if term.within is None else term.within.members(patients).mean()
             weights[term.source.genes] += share * model.coefficients[start] * term.source.weights
     used = np.flatnonzero(weights)
-    blocks = np.array_split(used, len(used) // 256 + 1)
-    effects = np.concatenate([patients.expression[:, b].std(axis=0) * weights[b] for b in blocks])
+    spreads = (patients.expression[:, block].std(axis=0) for block in blocks(used, len(study)))
+    effects = np.concatenate([[], *spreads]) * weights[used]
     leading = np.argsort(-np.abs(effects), kind="stable")[:_LEADING_GENES]
     wholes = sorted(
         ((*key, float(part.std())) for key, part in parts.items()), key=lambda row: -row[2]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pyclassifiability.analyses.risks.estimates import concordances, mean_over_repeats
-from pyclassifiability.arrays import Floats
+from pyclassifiability.arrays import Floats, blocks
 from pyclassifiability.evaluation import HeldOut, Plan, evaluate
 from pyclassifiability.learners.cox_screen import RiskSets, cox_z
 from pyclassifiability.learners.design import Term
@@ -16,7 +16,6 @@ from pyclassifiability.learners.expression import TopGenes, root_mean_square
 from pyclassifiability.learners.regression import Regression
 from pyclassifiability.learners.training import Learner, Study, TrainingSet
 from pyclassifiability.measures.intervals import share_interval
-from pyclassifiability.measures.sample import blocks
 from pyclassifiability.resampling.workers import Workers
 from r_bridge import RUnavailableError
 from r_bridge.inference import ModeratedTests, moderated_tests

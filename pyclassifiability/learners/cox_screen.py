@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.sparse import csr_array
 
-from pyclassifiability.arrays import Floats, Ints
+from pyclassifiability.arrays import Floats, Ints, slices
 from pyclassifiability.cohort.outcomes import Outcome
 from pyclassifiability.learners.design import Patients
 from pyclassifiability.measures.life_table import efron_fractions
@@ -26,13 +26,12 @@ def cox_z(patients: Patients, outcome: Outcome, subsets: Sequence[Ints]) -> Floa
     expression, (used, row_of) = patients.expression, np.unique(patients.rows, return_inverse=True)
     risk_sets = [RiskSets(outcome.take(subset), row_of[subset], len(used)) for subset in subsets]
     z = np.zeros((len(subsets), expression.shape[1]))
-    step = max(_NARROWEST_BLOCK, _BLOCK // len(used))
-    for start in range(0, expression.shape[1], step):
-        block = expression[used, start : start + step]
+    for genes in slices(z.shape[1], len(used), max(_BLOCK, _NARROWEST_BLOCK * len(used))):
+        block = expression[used, genes]
         block -= block.mean(axis=0)
         squares = block * block
         for row, risk_set in zip(z, risk_sets, strict=True):
-            row[start : start + step] = risk_set.z(block, squares)
+            row[genes] = risk_set.z(block, squares)
     return z
 
 

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from pyclassifiability.arrays import Bools, Floats, Ints
+from pyclassifiability.arrays import Bools, Floats, Ints, slices
 from pyclassifiability.cohort.variables import Variable
 from pyclassifiability.errors import InputError
 
@@ -102,9 +102,8 @@ class WeightedGenes(msgspec.Struct, frozen=True):
 
     def parts(self, patients: Patients) -> Iterator[tuple[slice, Floats]]:
         """Yield some patients at a time, with what each gene adds to their scores."""
-        step = 1 + _BLOCK_CELLS // (1 + len(self.genes))
-        for start in range(0, len(patients), step):
-            values = patients.take(block := slice(start, start + step)).genes(self.genes)
+        for block in slices(len(patients), len(self.genes), _BLOCK_CELLS):
+            values = patients.take(block).genes(self.genes)
             values -= self.centres
             if self.reach is not None:
                 values.clip(-self.reach, self.reach, out=values)

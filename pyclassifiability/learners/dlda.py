@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pyclassifiability.arrays import Bools, Floats, Ints
+from pyclassifiability.arrays import Bools, Floats, Ints, slices
 from pyclassifiability.learners.design import WeightedGenes, settle_ties
 from pyclassifiability.learners.training import Study
 from r_bridge import inference
@@ -118,9 +118,7 @@ class DldaTraining:
         """Each patient's score from a fit, gene selection included, without any copy of them."""
         copies = np.bincount(self._rows)[self._rows]
         scores, weakest = np.empty(len(self._rows)), np.inf
-        step = max(1, _BLOCK // len(self._genes))
-        for start in range(0, len(scores), step):
-            block = slice(start, start + step)
+        for block in slices(len(scores), len(self._genes), _BLOCK):
             scores[self._order[block]], least = self._scores_without(block, copies[block])
             weakest = min(weakest, least)
         if weakest < self._floor - _NEAR / 2:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pyclassifiability.arrays import Floats
+from pyclassifiability.arrays import Floats, slices
 from pyclassifiability.cohort.outcomes import CENSORED, Outcome
 from pyclassifiability.learners.likelihood import Hazards
 from r_bridge import fits
@@ -67,8 +67,7 @@ def estimating(x: Floats, outcome: Outcome, courses: Floats, coefficients: Float
     owed, lingering = np.zeros((2, len(x), len(coefficients)))
     means, lingering_at = np.zeros((2, len(courses), len(coefficients)))
     exposure = np.zeros((len(x), courses.shape[1] ** 2))
-    step = max(1, _BLOCK_CELLS // len(x))
-    for block in (slice(start, start + step) for start in range(0, len(courses), step)):
+    for block in slices(len(courses), len(x), _BLOCK_CELLS):
         course, events = courses[block], risk_sets.events[block, None]
         gone = time < risk_sets.times[block, None]
         predictor = course @ by_course

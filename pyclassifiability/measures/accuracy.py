@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pyclassifiability.arrays import Floats, Ints
+from pyclassifiability.arrays import Floats, Ints, blocks
 from pyclassifiability.cohort.outcomes import EVENT
 from pyclassifiability.errors import InputError
 from pyclassifiability.measures.intervals import (
@@ -15,7 +15,7 @@ from pyclassifiability.measures.intervals import (
     share_interval,
     value_and_standard_error,
 )
-from pyclassifiability.measures.sample import Sample, blocks, checked_sample
+from pyclassifiability.measures.sample import Sample, checked_sample
 
 # Predicted survival of patients (row numbers) at the sample's distinct times (their positions).
 # The two arguments broadcast.

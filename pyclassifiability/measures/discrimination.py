@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pyclassifiability.arrays import Floats
+from pyclassifiability.arrays import Floats, blocks
 from pyclassifiability.cohort.outcomes import CENSORED, COMPETING, EVENT
 from pyclassifiability.errors import InputError
 from pyclassifiability.measures.calibration import slope_of
@@ -16,7 +16,7 @@ from pyclassifiability.measures.intervals import (
     share_interval,
     value_and_standard_error,
 )
-from pyclassifiability.measures.sample import Sample, blocks, checked_sample
+from pyclassifiability.measures.sample import Sample, checked_sample
 
 
 @dataclass(frozen=True)

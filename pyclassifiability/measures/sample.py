@@ -6,13 +6,13 @@ that of the censoring weights included. So the ``*_of`` functions in this packag
 whose last axis runs over weightings.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pyclassifiability.arrays import Bools, Floats, Ints
+from pyclassifiability.arrays import Bools, Floats, Ints, blocks
 from pyclassifiability.cohort.outcomes import (
     CENSORED,
     COMPETING,
@@ -25,7 +25,6 @@ from pyclassifiability.measures.intervals import ratio
 from pyclassifiability.measures.life_table import LifeTable, just_before
 
 BOOTSTRAP_DRAWS = 200
-_BLOCK_CELLS = 1 << 18
 
 
 class Sample:
@@ -207,12 +206,6 @@ def check_horizon(time: Floats, status: Ints, horizon: float | None) -> None:
         raise InputError(f"The horizon {horizon:g} is {where}. {remedy}")
     if horizon < first:
         raise InputError(f"No event happens by the horizon {horizon:g}. {remedy}")
-
-
-def blocks(rows: Ints, width: int) -> Iterator[Ints]:
-    """Pieces of ``rows`` small enough that a piece x ``width`` matrix takes little memory."""
-    step = max(1, _BLOCK_CELLS // max(width, 1))
-    return (rows[start : start + step] for start in range(0, len(rows), step))
 
 
 def _numbers(values: ArrayLike, name: str) -> Floats:

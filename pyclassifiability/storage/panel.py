@@ -7,7 +7,7 @@ from typing import Self
 import msgspec
 import numpy as np
 
-from pyclassifiability.arrays import Bools, Floats, Ints
+from pyclassifiability.arrays import Bools, Floats, Ints, blocks
 from pyclassifiability.cohort.assays import Assays
 from pyclassifiability.cohort.expression import log_counts, log_intensities
 from pyclassifiability.cohort.gene_names import measuring
@@ -15,7 +15,6 @@ from pyclassifiability.cohort.ids import match_ids
 from pyclassifiability.cohort.options import CohortOptions, Scale
 from pyclassifiability.cohort.wording import counted, listed
 from pyclassifiability.errors import InputError
-from pyclassifiability.measures.sample import blocks
 
 _MOST_MISSING = 0.5
 # Averages over fewer genes or patients than this vary too much to be judged as strictly.

@@ -12,7 +12,7 @@ from tests.added_value.cohorts import OUTCOMES, analyse, cohort
 def test_scoring_in_blocks_gives_the_same_tables(outcome, monkeypatch):
     patients = cohort(outcome)
     whole = analyse(patients)
-    monkeypatch.setattr("pyclassifiability.measures.sample._BLOCK_CELLS", 2000)
+    monkeypatch.setattr("pyclassifiability.arrays._BLOCK_CELLS", 2000)
     in_blocks = analyse(patients)
     for table in "measures", "calibration":
         pd.testing.assert_frame_equal(getattr(in_blocks, table), getattr(whole, table), rtol=1e-9)

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.linalg import orth
 from scipy.special import chdtrc
 
-from pyclassifiability.arrays import Floats, Ints
+from pyclassifiability.arrays import Floats, Ints, slices
 from pyclassifiability.cohort.outcomes import Outcome
 from pyclassifiability.learners.likelihood import (
     Likelihood,
@@ -169,9 +169,8 @@ def _gene_statistics(residuals: Floats, basis: Floats, expression: Floats) -> Fl
     size = np.linalg.norm(residuals, axis=0)
     residuals /= np.where(size > np.sqrt(_NEGLIGIBLE), size, np.inf)
     total, largest = np.zeros((2, residuals.shape[1]))
-    step = max(_BLOCK_CELLS // max(residuals.shape), 1)
-    for start in range(0, expression.shape[1], step):
-        genes = _standardised(expression[:, start : start + step]).clip(-_CLIP, _CLIP)
+    for block in slices(expression.shape[1], max(residuals.shape), _BLOCK_CELLS):
+        genes = _standardised(expression[:, block]).clip(-_CLIP, _CLIP)
         squares = np.square(genes.T @ residuals)
         total, largest = total + squares.sum(axis=0), np.maximum(largest, squares.max(axis=0))
     return np.array([total / expression.shape[1], largest])

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.sparse import csc_array
 
 from pyclassifiability.analyses.added_value.information import Maximum
-from pyclassifiability.arrays import Floats
+from pyclassifiability.arrays import Floats, blocks
 from pyclassifiability.cohort.gene_names import GeneIndex
 from pyclassifiability.cohort.readers.source import Source
 from pyclassifiability.cohort.signatures import (
@@ -23,7 +23,6 @@ from pyclassifiability.errors import InputError
 from pyclassifiability.learners.signature import FixedGenes, precision
 from pyclassifiability.learners.training import Study
 from pyclassifiability.measures.intervals import Z_95
-from pyclassifiability.measures.sample import blocks
 
 
 @dataclass(frozen=True, eq=False)

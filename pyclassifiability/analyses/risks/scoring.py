@@ -6,13 +6,13 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from pyclassifiability.arrays import Bools, Floats, Ints
+from pyclassifiability.arrays import Bools, Floats, Ints, blocks
 from pyclassifiability.cohort.outcomes import Outcome
 from pyclassifiability.evaluation import Repeat
 from pyclassifiability.learners.regression import BASELINE
 from pyclassifiability.measures import accuracy, calibration, decisions, discrimination
 from pyclassifiability.measures.intervals import ratio
-from pyclassifiability.measures.sample import Sample, blocks
+from pyclassifiability.measures.sample import Sample
 
 FALSE_POSITIVE_RATES = np.arange(101) / 100
 THRESHOLDS = np.arange(1, 100) / 100

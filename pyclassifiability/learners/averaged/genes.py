@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import eigh, qr
 
-from pyclassifiability.arrays import Bools, Floats, Ints
+from pyclassifiability.arrays import Bools, Floats, Ints, slices
 from pyclassifiability.learners.design import Patients, WeightedGenes
 
 # No gene counts for more than this many standard deviations, so that an outlier cannot decide.
@@ -31,8 +31,7 @@ class Genes:
     def __init__(self, training: Patients, most: int) -> None:
         self._patients = training
         patients, genes = len(training), training.expression.shape[1]
-        step = max(1, _BLOCK_CELLS // patients)
-        self._slices = [slice(start, start + step) for start in range(0, genes, step)]
+        self._slices = slices(genes, patients, _BLOCK_CELLS)
         self._mean, self._precision = np.zeros(genes), np.zeros(genes)
         for block in self._slices:
             values = training.expression[training.rows, block]
