@@ -40,7 +40,6 @@ from pyclassifiability.resampling.workers import Workers
 
 _UNSCORABLE = "the held-out patients lack cases or controls"
 _OF_RANKS = {"auc", "auc_over_time", "integrated_auc", "c_index", "uno_c"}
-_OVER_PAIRS = _OF_RANKS | {"cpe"}
 _OVER_ALL_FOLLOW_UP = {"c_index", "uno_c", "cpe"}
 _OF_A_SLOPE = {"calibration_slope", "cpe"}
 _OF_ONE_CLASS = {"sensitivity", "specificity"}
@@ -256,7 +255,7 @@ def _shape(measure: str, name: str, scoring: Scoring, *, refitted: bool) -> Shap
         return "plain" if measure in _NOT_SHARES else "share"
     # The true predictor maximises these measures, so near it they are quadratic in a coefficient.
     if refitted and scoring.gains[name].nested:
-        if measure in _OVER_PAIRS:
+        if measure in _OF_RANKS:
             return "nested gain"
         if measure == "brier":
             return "nested loss"
@@ -291,7 +290,7 @@ def _with_errors(
             return each.held_out_error(np.fmax(instability, 1))
         if bootstrap:
             # Its fits are the least like the final one, which these measures feel most.
-            sensitive = measure in _OVER_PAIRS | _OF_A_SLOPE
+            sensitive = measure in _OF_RANKS | _OF_A_SLOPE
             return each.held_out_error(1 if sensitive else np.fmin(instability, 1))
         if measure in _OF_RANKS:
             return each.held_out_error(0 if gain else np.fmin(shrinkage, 1))
