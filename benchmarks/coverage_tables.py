@@ -43,6 +43,9 @@ def summarise(file, folder):
 def _averages(rows, cells):
     averages = _coverage(rows, INTERVAL)
     margin = Z_95 * averages["error"]
+    # If every interval covered there is no spread to go by, so the chance of that is used.
+    by_chance = (HIGHEST_AVERAGE / 100) ** averages["cohorts"] >= ERROR_RATE
+    margin = margin.mask(averages["coverage"].eq(100) & by_chance, np.inf)
     misses = {
         "too narrow": averages["coverage"] + margin < LOWEST_AVERAGE,
         "too wide": averages["coverage"] - margin > HIGHEST_AVERAGE,
