@@ -128,9 +128,7 @@ def _of_nested(trial):
     if trial.held_out is None:
         scores = scoring.score(trial.whole, study.outcome, weightings(study))
         return measure_table(of_one_model(scores, scoring, study.outcome))
-    apparent = None
-    if trial.cell.scheme == "bootstrap":
-        apparent = scoring.score(trial.whole, study.outcome, np.ones((len(study), 1)))
+    apparent = scoring.score(trial.whole, study.outcome, np.ones((len(study), 1)))
     with _workers(study) as workers:
         estimates = validated_estimates(workers, trial.held_out, scoring, apparent)
     verdict = judge(Question(study.outcome, study.horizon, Dictionary()), trial.evidence, estimates)

@@ -197,3 +197,20 @@ def test_refitting_widens_a_concordance_s_interval_by_the_slope_s_shortfall(effe
     assert (shortfall > 0.5) == (effect < 1)
     widened = unrefitted * np.sqrt(1 + shortfall)
     assert found["auc", "clinical"].standard_error == pytest.approx(widened)
+
+
+def test_a_weak_marker_s_sensitivity_spans_the_final_model_s_share_of_positives():
+    # The prevalence is near the cut-off, so one fit calls most patients positive and another few.
+    result = analyse(cohort("two classes", "noise", patients=200, genes=0, seed=12))
+    caught, cleared = (measure(result, name, "marker") for name in ("sensitivity", "specificity"))
+    for found in caught, cleared:
+        leaning = found.upper + found.lower - 2 * found.validated
+        assert abs(found.apparent - found.validated) > 0.1
+        assert leaning == pytest.approx(found.apparent - found.validated, abs=0.08)
+
+
+def test_a_slope_that_falls_out_of_bag_may_not_fall_for_the_final_model():
+    result = analyse(cohort("two classes", "noise", patients=80), validation="bootstrap")
+    gain = measure(result, "calibration_slope", "gain")
+    assert gain.validated < 0
+    assert gain.upper == pytest.approx(gain.validated - gain.lower)

@@ -58,6 +58,8 @@ class Validated:
 
     ``repeats`` counts those in which it was defined. A share rests on at most ``patients``.
     The limits of a share or a plain interval ``reach`` so many standard errors below and above.
+    Where the final model is known to differ from the resampled ones, the interval also spans what
+    a value that is ``displaced`` by so much would give.
     """
 
     apparent: Floats
@@ -67,9 +69,16 @@ class Validated:
     shape: Shape
     patients: float = np.inf
     reach: tuple[float, float] = (Z_95, Z_95)
+    displaced: float = 0.0
 
     def interval(self, at: int | tuple[()] = ()) -> Estimate:
         """Return the measure, or one point of the curve, with its 95% limits."""
+        found = self._around_the_value(at)
+        limits = np.add([found.lower, found.upper], sorted([0, self.displaced]))
+        lower, upper = (limits.clip(0, 1) if self.shape == "mean share" else limits).tolist()
+        return Estimate(found.value, lower, upper)
+
+    def _around_the_value(self, at: int | tuple[()]) -> Estimate:
         value, standard_error = float(self.value[at]), float(self.standard_error[at])
         below, above = (count * standard_error for count in self.reach)
         match self.shape:
@@ -181,6 +190,7 @@ def validated_estimates(
         estimates[key] = Validated(own, value, missing, mean.count, shape)
     for name, by_measure in replicates.items():
         estimates |= _with_errors(estimates, name, by_measure, held_out, scoring.gains.get(name))
+    estimates |= _for_the_final_cut(estimates, outcome, scoring.horizon)
     return _held_to_counts(estimates, scoring, outcome, frozen=False)
 
 
@@ -297,14 +307,38 @@ def _with_errors(
         smooth = measure not in _OF_A_SLOPE | _OF_ONE_CLASS
         return each.refitted_error() if smooth else each.held_out_error()
 
+    # A score learnt from 63% of the patients lowers the slope more than the final one does.
+    out_of_bag = bootstrap and not held_out.splits.folds.all()
+    regained = float(np.fmax(-slope, 0)) if gain and out_of_bag else 0.0
     return {
         (measure, name): replace(
             estimates[measure, name],
             standard_error=standard_error(measure, each),
             reach=reach if measure in _OF_A_SLOPE else Validated.reach,
+            displaced=regained * (measure == "calibration_slope"),
         )
         for measure, each in replicates.items()
     }
+
+
+def _for_the_final_cut(estimates: Estimates, outcome: Outcome, horizon: float | None) -> Estimates:
+    """Sensitivities and specificities, given how many patients the final model calls positive.
+
+    Where a weak model's risks crowd the cut-off, that share swings from fit to fit. It is known
+    without the outcomes, so the final model's own patients do not flatter it.
+    """
+    everyone = Sample(outcome.status, outcome.time, horizon, np.ones((len(outcome), 1)))
+    cases, controls = everyone.cases.sum(), everyone.controls.sum()
+    changed: Estimates = {}
+    for (measure, name), caught in estimates.items():
+        if measure == "sensitivity" and caught.shape == "mean share":
+            cleared = estimates["specificity", name]
+            more = cases * (caught.apparent - caught.value)
+            more -= controls * (cleared.apparent - cleared.value)
+            share = float(np.nan_to_num(more / (cases + controls)))
+            changed[measure, name] = replace(caught, displaced=share)
+            changed["specificity", name] = replace(cleared, displaced=-share)
+    return changed
 
 
 def _instability(held_out: HeldOut, model: str, reference: str | None = None) -> float:
