@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pyclassifiability.analyses.added_value.evidence import GENE_SCORE, Marker
+from pyclassifiability.analyses.added_value.evidence import Marker
 from pyclassifiability.analyses.added_value.signatures import Signatures
 from pyclassifiability.analyses.options import AddedValueOptions
 from pyclassifiability.analyses.study import (
@@ -19,7 +19,7 @@ from pyclassifiability.cohort.cohort import Cohort
 from pyclassifiability.cohort.wording import counted, listed, unused_name
 from pyclassifiability.errors import InputError
 from pyclassifiability.learners.averaged.learner import AllGenes
-from pyclassifiability.learners.design import Form, check_logarithm
+from pyclassifiability.learners.design import GENE_SCORE, Form, check_logarithm
 from pyclassifiability.learners.expression import TopGenes
 from pyclassifiability.learners.training import Study
 from pyclassifiability.options import refuse_given

@@ -10,7 +10,7 @@ from pyclassifiability.analyses.added_value.information import (
     global_test,
     likelihood_ratio_test,
 )
-from pyclassifiability.learners.design import Design
+from pyclassifiability.learners.design import GENE_SCORE, Design
 from pyclassifiability.learners.model import Model
 from pyclassifiability.learners.nested import MarkerSource, Nested
 from pyclassifiability.learners.regression import Regression
@@ -18,7 +18,6 @@ from pyclassifiability.learners.signature import FixedGenes
 from pyclassifiability.learners.training import GeneScorer, Study
 from pyclassifiability.storage.model_file import MarkerSettings
 
-GENE_SCORE = "gene score"
 LIKELIHOOD_RATIO_TEST, GLOBAL_TEST = "likelihood-ratio test", "permutation test of all genes"
 # Among many markers there are more, so that the test can still reject when it allows for them.
 _PERMUTATIONS, _PERMUTATIONS_PER_MARKER = 2000, 200
